@@ -1,0 +1,58 @@
+"""Set up .venv in this clone, and run a task in it. Needs only Python 3.11 or later.
+
+python3 tasks.py demo            train a tree between two party processes, and print it
+python3 tasks.py test [ARGS...]  run the tests; ARGS go to pytest
+python3 tasks.py lint            run ruff, mypy and the import-floor check
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+BUILD_INPUTS = ["pyproject.toml", "setup.py", "mpc/kernel/native.c", "mpc/kernel/loops.h"]
+
+
+def run(program: str, *arguments: str) -> None:
+    if status := subprocess.run([BIN / program, *arguments], cwd=ROOT, check=False).returncode:
+        sys.exit(status)
+
+
+def install(requirement: str) -> None:
+    """Install the clone in place, unless nothing that the build reads has changed."""
+    digest = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in BUILD_INPUTS))
+    stamp = VENV / f"installed {requirement}.txt"
+    if stamp.exists() and stamp.read_text() == digest.hexdigest():
+        return
+    print("Installing into .venv ...", file=sys.stderr)
+    venv.create(VENV, with_pip=True)
+    run("python", "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", requirement)
+    stamp.write_text(digest.hexdigest())
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["demo"]:
+            install(".")
+            tables = ["examples/tennis-alice.csv", "examples/tennis-bob.csv"]
+            run("mpc", "id3", "train", *tables, "--target", "Play Tennis")
+        case ["test", *arguments]:
+            install(".[dev]")
+            run("pytest", "-q", "-n", "2", *arguments)
+        case ["lint"]:
+            install(".[dev]")
+            run("ruff", "check", ".")
+            run("ruff", "format", "--check", ".")
+            run("mypy")
+            run("lint-imports")
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+"""Messages to and from one peer. Each names its step, so parties out of step notice at once."""
+
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgpack
+import numpy as np
+from numpy.typing import NDArray
+
+from transport.errors import MismatchError
+from transport.frames import Frames, Kind, is_printable
+from transport.link import MAX_FRAME
+
+CHUNK = MAX_FRAME - 1024
+"""The payload of one frame. The rest is room for the prefix and the header."""
+
+_MAX_STEP = 200
+_LENGTH = struct.Struct("<H")
+
+Payload = bytes | NDArray[Any]
+Wait = Callable[[Frames, Callable[[], bool]], None]
+
+
+@dataclass
+class Clock:
+    """The longest chain of messages, each sent after the one before arrived, seen by a party."""
+
+    received: int = 0
+    rounds: int = 0
+
+
+class Channel:
+    """Ordered, authenticated messages.
+
+    A step is a short text that both sides must agree on. What follows a `#` in it is a
+    fingerprint, which errors do not show.
+    """
+
+    def __init__(self, frames: Frames, wait: Wait, clock: Clock) -> None:
+        self.peer = frames.peer
+        self.bytes = 0
+        """Payload so far, in both directions."""
+        self._frames = frames
+        self._wait = wait
+        self._clock = clock
+
+    def send(self, step: str, payload: Payload) -> None:
+        """Send bytes, or an array in C order. The payload is copied before this returns."""
+        for kind, parts in self._split(step, payload):
+            if not self._frames.can_send:
+                self._wait(self._frames, lambda: self._frames.can_send)
+            self._frames.send(kind, *parts)
+
+    def receive(self, step: str, size: int, *, exact: bool = True) -> NDArray[np.uint8]:
+        """The next message, which has `size` bytes, or at most so many if not `exact`."""
+        return self._transfer(iter(()), step, size, exact)
+
+    def exchange(
+        self, step: str, payload: Payload, size: int, *, exact: bool = True
+    ) -> NDArray[np.uint8]:
+        """Send and receive at once, for a step in which both sides send."""
+        return self._transfer(self._split(step, payload), step, size, exact)
+
+    def _split(
+        self, step: str, payload: Payload
+    ) -> Iterator[tuple[Kind, tuple[bytes | memoryview, ...]]]:
+        if isinstance(payload, bytes):
+            data = memoryview(payload)
+        else:
+            data = np.ascontiguousarray(payload).reshape(-1).view(np.uint8).data
+        depth = self._clock.received + 1
+        self._clock.rounds = max(self._clock.rounds, depth)
+        self.bytes += len(data)
+        header = msgpack.packb([step[-_MAX_STEP:], len(data), depth])
+        yield Kind.FIRST, (_LENGTH.pack(len(header)), header, data[:CHUNK])
+        for start in range(CHUNK, len(data), CHUNK):
+            yield Kind.MORE, (data[start : start + CHUNK],)
+
+    def _transfer(
+        self,
+        outgoing: Iterator[tuple[Kind, tuple[bytes | memoryview, ...]]],
+        step: str,
+        size: int,
+        exact: bool,
+    ) -> NDArray[np.uint8]:
+        frames = self._frames
+        pending = next(outgoing, None)
+        message: NDArray[np.uint8] | None = None
+        filled = 0
+
+        def can_send() -> bool:
+            return pending is not None and frames.can_send
+
+        def is_incomplete() -> bool:
+            return message is None or filled < len(message)
+
+        def can_go_on() -> bool:
+            return can_send() or (is_incomplete() and bool(frames.inbox))
+
+        while pending or is_incomplete():
+            if not can_go_on():
+                self._wait(frames, can_go_on)
+            if pending and can_send():
+                frames.send(pending[0], *pending[1])
+                pending = next(outgoing, None)
+                continue
+            kind, body = frames.take()
+            if kind != (Kind.FIRST if message is None else Kind.MORE):
+                raise frames.malformed("message")
+            if message is None:
+                length, body = self._read_header(body, step, size, exact)
+                message = np.empty(length, np.uint8)
+            if filled + len(body) > len(message):
+                raise frames.malformed("message")
+            message.data[filled : filled + len(body)] = body
+            filled += len(body)
+        assert message is not None
+        self.bytes += filled
+        return message
+
+    def _read_header(
+        self, body: memoryview, step: str, size: int, exact: bool
+    ) -> tuple[int, memoryview]:
+        end = _LENGTH.size + int.from_bytes(body[: _LENGTH.size], "little")
+        match self._frames.unpack(body[_LENGTH.size : end]):
+            case [str(theirs), int(length), int(depth)] if (
+                is_printable(theirs) and length >= 0 and 0 < depth < 2**62
+            ):
+                pass
+            case _:
+                raise self._frames.malformed("header")
+        if theirs != step[-_MAX_STEP:]:
+            raise self._out_of_step(step, theirs)
+        if length > size or (exact and length < size):
+            raise MismatchError(
+                f"At `{_name(step)}`, {self.peer} sent {length:,} bytes where "
+                f"{'' if exact else 'at most '}{size:,} were expected. Shapes and sizes must be "
+                "the same on both sides."
+            )
+        self._clock.received = max(self._clock.received, depth)
+        self._clock.rounds = max(self._clock.rounds, depth)
+        return length, body[end:]
+
+    def _out_of_step(self, mine: str, theirs: str) -> MismatchError:
+        if _name(mine) == _name(theirs):
+            return MismatchError(
+                f"At `{_name(mine)}`, {self.peer} works on other values than this party: an "
+                "earlier branch, index, shape or public operand differed. These must be the same "
+                "on both sides; a private value must come in through s.inputs."
+            )
+        return MismatchError(
+            f"The parties took different branches: {self.peer} is at `{_name(theirs)}`, and this "
+            f"party at `{_name(mine)}`. Branch only on public or revealed values."
+        )
+
+
+def _name(step: str) -> str:
+    return step.partition("#")[0]

@@ -1,0 +1,27 @@
+"""The errors that every floor raises. `mpc` exports them under the same names."""
+
+
+class Error(Exception):
+    """Any failure of twoparty. The message gives the cause and the remedy."""
+
+    party: str | None = None
+    """The party at which it happened, once a runner has seen it."""
+
+    is_echo = False
+    """Whether it only reports that another party gave up, which has the real cause."""
+
+    def __str__(self) -> str:
+        message = super().__str__()
+        return f"{self.party}: {message}" if self.party else message
+
+
+class InputError(Error):
+    """A file, option or value cannot be used."""
+
+
+class MismatchError(Error):
+    """The parties do not run the same thing: their options differ, or they are out of step."""
+
+
+class PeerError(Error):
+    """Another party failed, or the network did."""

@@ -1,0 +1,67 @@
+"""Reading the text files that people write by hand."""
+
+import os
+import tomllib
+from collections.abc import Collection
+from typing import Any
+
+from transport.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+MAX_TOML_BYTES = 4_000_000
+
+
+def decode(data: bytes, source: FilePath) -> str:
+    """The text in `data`, which is UTF-8, UTF-16 or cp1252."""
+    from charset_normalizer import from_bytes
+
+    # With more encodings to choose from, short cp1252 files are misread. How odd the text
+    # looks (`threshold`) is no reason to refuse it.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100.0).best()
+    if match is None:
+        raise InputError(f"{source} is not text in UTF-8, UTF-16 or cp1252. Save it as UTF-8.")
+    return str(match)
+
+
+def read_text(path: FilePath, limit: int) -> str:
+    """The text of a file of at most `limit` bytes."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit:,} bytes for such a file.")
+    return decode(data, path)
+
+
+def read_toml(path: FilePath) -> dict[str, Any]:
+    """A TOML file of format 1, without its `format` entry."""
+    try:
+        content = tomllib.loads(read_text(path, MAX_TOML_BYTES))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None
+    check_format(content.pop("format", 1), path)
+    return content
+
+
+def check_format(version: object, source: FilePath) -> None:
+    """Refuse a file of any format but 1."""
+    if type(version) is not int:
+        raise InputError(f"{source}: `format` must be the number 1.")
+    if version != 1:
+        raise InputError(
+            f"{source} has format {version}, and this twoparty reads format 1. Upgrade twoparty."
+        )
+
+
+def check_entries(table: Collection[str], allowed: Collection[str], where: str) -> None:
+    """Refuse an entry that is not `allowed`, since a misspelt one would be ignored silently."""
+    for entry in table:
+        if entry not in allowed:
+            raise InputError(
+                f"{where} has an unknown entry {entry[:60]!r}. It may have: {', '.join(allowed)}."
+            )

@@ -1,0 +1,167 @@
+"""The frames of one link: numbered, typed, and held back by a credit window."""
+
+import struct
+import time
+from collections import deque
+from enum import IntEnum
+from typing import Any
+
+import msgpack
+
+from transport.errors import Error, MismatchError, PeerError
+from transport.link import Link
+
+WINDOW = 16 * 1024 * 1024
+"""Bytes that may be unread at the peer. It covers 3 Gbit/s at a round trip of 40 ms."""
+
+_LEAST_CHARGE = 4096  # so that the window bounds the number of frames too
+_PREFIX = struct.Struct("<BQ")
+_NUMBER = struct.Struct("<Q")
+
+
+class Kind(IntEnum):
+    OPEN = 0  # the dialler's first frame, from which the listener knows the connection
+    FIRST = 1  # a message's header and first bytes
+    MORE = 2  # further bytes of that message
+    CREDIT = 3  # so many bytes were read
+    WAITING = 4  # the sender is blocked on this party; used to find deadlocks
+    DONE = 5  # the sender's protocol has returned
+    BYE = 6  # the listener has seen DONE, so the dialler may hang up
+    ABORT = 7  # the sender gives up, for a `Reason`
+
+
+class Reason(IntEnum):
+    """All that a peer is told about a failure."""
+
+    ERROR = 0
+    INTERRUPTED = 1
+    MISMATCH = 2
+    OTHER_PEER = 3
+
+
+_REASONS = {
+    Reason.ERROR: "stopped with an error of its own. Its operator has the details.",
+    Reason.INTERRUPTED: "was interrupted by its operator. Start the run again on both sides.",
+    Reason.MISMATCH: "found that the parties are out of step. Its operator has the details.",
+    Reason.OTHER_PEER: "lost another party. Its operator has the details.",
+}
+
+
+class Frames:
+    """Sends frames, and sorts those that arrive."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.peer = link.route.peer
+        self.inbox: deque[tuple[int, memoryview]] = deque()
+        self.waiters: list[tuple[int, list[str]]] = []
+        self.said_done = self.said_bye = False
+        self.abort: Reason | None = None
+        self.heard_at = time.monotonic()
+        self.progress_sent = self.progress_received = 0
+        """Counts of the frames that can end a wait: all but WAITING."""
+        self._sent = self._received = 0
+        self._credit = WINDOW
+        self._unread = self._owed = 0
+        self._has_greeted = link.route.listens
+
+    @property
+    def can_send(self) -> bool:
+        return self._credit > 0
+
+    def send(self, kind: Kind, *parts: bytes | memoryview) -> None:
+        frame = b"".join((_PREFIX.pack(kind, self._sent), *parts))
+        self.link.send(frame)
+        self._sent += 1
+        self.progress_sent += kind != Kind.WAITING
+        if kind in (Kind.FIRST, Kind.MORE):
+            self._credit -= max(len(frame) - _PREFIX.size, _LEAST_CHARGE)
+
+    def take(self) -> tuple[int, memoryview]:
+        """The next frame of a message, for which the peer gets its credit back."""
+        kind, body = self.inbox.popleft()
+        self._owed += max(len(body), _LEAST_CHARGE)
+        if self._owed >= WINDOW // 8:
+            self.send(Kind.CREDIT, _NUMBER.pack(self._owed))
+            self._unread -= self._owed
+            self._owed = 0
+        return kind, body
+
+    def announce_wait(self, chain: list[str]) -> None:
+        """Tell the peer that each party of `chain` waits for the next, and the last for it."""
+        self.send(Kind.WAITING, msgpack.packb([self.progress_received, chain]))
+
+    def service(self) -> None:
+        self.link.service()
+        if self.link.is_open and not self._has_greeted:
+            self._has_greeted = True
+            self.send(Kind.OPEN)
+        self.drain()
+
+    def drain(self) -> None:
+        while (frame := self.link.receive()) is not None:
+            self.heard_at = time.monotonic()
+            if frame.more or len(frame) < _PREFIX.size:
+                raise self.malformed("frame")
+            kind, number = _PREFIX.unpack_from(frame.buffer)
+            if number != self._received:
+                raise PeerError(f"A frame from {self.peer} was lost. Start the run again.")
+            self._received += 1
+            self.progress_received += kind != Kind.WAITING
+            self._sort(kind, frame.buffer[_PREFIX.size :])
+
+    def _sort(self, kind: int, body: memoryview) -> None:
+        if kind in (Kind.FIRST, Kind.MORE) and self._unread < WINDOW:
+            self._unread += max(len(body), _LEAST_CHARGE)
+            self.inbox.append((kind, body))
+        elif kind == Kind.CREDIT and len(body) == _NUMBER.size:
+            self._credit += _NUMBER.unpack(body)[0]
+        elif kind == Kind.WAITING:
+            match self.unpack(body):
+                case [int(seen), list(chain)] if all(map(is_printable, chain)):
+                    self.waiters.append((seen, chain))
+                case _:
+                    raise self.malformed("frame")
+        elif kind == Kind.DONE:
+            self.said_done = True
+        elif kind == Kind.BYE:
+            self.said_bye = True
+        elif kind == Kind.ABORT and len(body) == 1 and body[0] in _REASONS:
+            self.abort = Reason(body[0])
+        elif kind != Kind.OPEN:
+            raise self.malformed("frame")
+
+    def unpack(self, header: memoryview) -> Any:
+        try:
+            return msgpack.unpackb(header, max_array_len=64, max_map_len=0, max_str_len=1024)
+        except ValueError:
+            raise self.malformed("header") from None
+
+    def malformed(self, what: str) -> PeerError:
+        return PeerError(
+            f"{self.peer} sent a malformed {what}. Check that both sides run the same twoparty."
+        )
+
+    def failure(self, timeout: float) -> Error | None:
+        """The error to raise if the peer has given up or gone."""
+        if self.abort is not None:
+            kind = MismatchError if self.abort == Reason.MISMATCH else PeerError
+            error = kind(f"{self.peer} {_REASONS[self.abort]}")
+            error.is_echo = True
+            return error
+        if not self.link.is_lost:
+            return None
+        if time.monotonic() - self.heard_at >= timeout:
+            return PeerError(
+                f"{self.peer} has been silent for {timeout:g} s and the connection is gone: its "
+                "process is stopped or dead, or the network is down. Start the run again."
+            )
+        return PeerError(
+            f"The connection to {self.peer} was lost: its process was killed, or the network "
+            "broke. Start the run again."
+        )
+
+
+def is_printable(text: object) -> bool:
+    """Whether a peer's value is text that is safe to show."""
+    return isinstance(text, str) and text.isprintable()

@@ -1,0 +1,212 @@
+"""All of one party's channels: opening them, waiting on them, and closing them."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from types import TracebackType
+
+import zmq
+
+from transport.channel import Channel, Clock
+from transport.errors import Error, MismatchError, PeerError
+from transport.frames import Frames, Kind, Reason
+from transport.keys import Key
+from transport.link import Dialler, Listener
+from transport.parties import Route
+
+_TICK_MS = 20
+_PATIENCE = 0.25
+"""Seconds of waiting after which a party asks whether the wait is a deadlock."""
+_FAREWELL = 1.0
+"""Seconds that a failing party gives its peers to read why it leaves."""
+
+
+class Network:
+    """A context manager. Leaving it normally ends the run in agreement; an error aborts it.
+
+    It belongs to one thread. Another thread may set `cancel` to interrupt its waits.
+    """
+
+    def __init__(
+        self,
+        me: str,
+        routes: Sequence[Route],
+        key: Key | None,
+        timeout: float,
+        cancel: threading.Event | None = None,
+    ) -> None:
+        self.me = me
+        self.clock = Clock()
+        self.channels: dict[str, Channel] = {}
+        self._routes = routes
+        self._key = key
+        self._timeout = timeout
+        self._cancel = cancel or threading.Event()
+        self._peers: list[Frames] = []
+
+    def __enter__(self) -> "Network":
+        try:
+            self._connect()
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        try:
+            if error is None:
+                self._finish()
+        except BaseException as late:
+            error = late
+            raise
+        finally:
+            try:
+                if error is not None:
+                    self._abort(error)
+            finally:
+                for peer in self._peers:
+                    peer.link.close()
+
+    def check(self) -> None:
+        """Raise if a peer has failed. Long local work calls this now and then."""
+        self._service()
+        self._raise_failure()
+
+    def _connect(self) -> None:
+        for route in self._routes:
+            link = (Listener if route.listens else Dialler)(route, self._key, self._timeout)
+            self._peers.append(Frames(link))
+            self.channels[route.peer] = Channel(self._peers[-1], self._wait, self.clock)
+        deadline = time.monotonic() + self._timeout
+        self._service()
+        while absent := [peer for peer in self._peers if not peer.link.is_open]:
+            self._raise_failure()
+            if time.monotonic() > deadline:
+                raise PeerError(
+                    f"{absent[0].peer} did not appear within {self._timeout:g} s. "
+                    f"{absent[0].link.obstacle}"
+                )
+            _sleep(self._peers)
+            self._service()
+
+    def _service(self) -> None:
+        if self._cancel.is_set():
+            raise KeyboardInterrupt
+        for peer in self._peers:
+            peer.service()
+
+    def _raise_failure(self) -> None:
+        for peer in self._peers:
+            if failure := peer.failure(self._timeout):
+                raise failure
+
+    def _wait(self, awaited: Frames, ready: Callable[[], bool]) -> None:
+        """Block until a frame from `awaited` makes `ready` true, or until none ever can."""
+        ask_at = time.monotonic() + _PATIENCE
+        awaited.drain()
+        while not ready():
+            _sleep(self._peers)
+            awaited.drain()
+            if ready():
+                return
+            self._service()
+            if ready():
+                return
+            self._raise_failure()
+            if awaited.said_done:
+                raise MismatchError(
+                    f"{awaited.peer} has finished, and this party still waits for it. The "
+                    "parties took different branches: branch only on public or revealed values."
+                )
+            self._pass_on_waits(awaited)
+            if time.monotonic() > ask_at:
+                awaited.announce_wait([self.me])
+                ask_at = float("inf")
+
+    def _pass_on_waits(self, awaited: Frames) -> None:
+        """Find a cycle of waiting parties by chasing its edges (Chandy, Misra and Haas).
+
+        A peer that has seen every frame sent to it, and waits, stays blocked while we are. The
+        last party of a cycle to block gets its own announcement back.
+        """
+        for peer in self._peers:
+            while peer.waiters:
+                seen, chain = peer.waiters.pop()
+                if seen != peer.progress_sent:
+                    continue
+                if self.me in chain:
+                    raise MismatchError(
+                        f"{' and '.join(sorted(chain))} wait for each other, so neither can go "
+                        "on. Each s.receive needs an s.send before it, and where both parties "
+                        "send, use s.exchange."
+                    )
+                awaited.announce_wait([*chain, self.me])
+
+    def _finish(self) -> None:
+        """Both say DONE; the listener answers BYE; the dialler hangs up first.
+
+        ZeroMQ drops what a dialler has not read when the listener closes, hence this order.
+        """
+        for peer in self._peers:
+            peer.send(Kind.DONE)
+        for peer in self._peers:
+            self._await_done(peer)
+        listening = [peer for peer in self._peers if peer.link.route.listens]
+        dialled = [peer for peer in self._peers if peer not in listening]
+        for peer in listening:
+            peer.send(Kind.BYE)
+        # Every party has its result now, so a link that breaks no longer matters.
+        self._linger(dialled, lambda peer: peer.said_bye, self._timeout)
+        for peer in dialled:
+            peer.link.close()
+        self._linger(listening, lambda peer: False, self._timeout)
+        for peer in self._peers:
+            if peer.abort is not None and (failure := peer.failure(self._timeout)):
+                raise failure
+
+    def _await_done(self, peer: Frames) -> None:
+        self._wait(peer, lambda: peer.said_done or bool(peer.inbox))
+        if peer.inbox:
+            raise MismatchError(
+                f"{peer.peer} sent a message that this party never received. The parties took "
+                "different branches: branch only on public or revealed values."
+            )
+
+    def _abort(self, error: BaseException) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            reason = Reason.INTERRUPTED
+        elif isinstance(error, MismatchError):
+            reason = Reason.MISMATCH
+        else:
+            reason = Reason.OTHER_PEER if isinstance(error, PeerError) else Reason.ERROR
+        reachable = [peer for peer in self._peers if peer.link.is_open]
+        for peer in reachable:
+            peer.send(Kind.ABORT, bytes([reason]))
+        with contextlib.suppress(Error):
+            self._linger(reachable, lambda peer: False, _FAREWELL)
+
+    def _linger(self, peers: list[Frames], ready: Callable[[Frames], bool], limit: float) -> None:
+        """Wait at most `limit` seconds for each peer to be `ready`, to give up or to hang up."""
+        deadline = time.monotonic() + limit
+        while time.monotonic() < deadline:
+            for peer in peers:
+                peer.service()
+            peers = [p for p in peers if not (ready(p) or p.link.is_lost or p.abort is not None)]
+            if not peers:
+                return
+            _sleep(peers)
+
+
+def _sleep(peers: list[Frames]) -> None:
+    """Until something happens on a link, or for one tick."""
+    sockets = [(each, zmq.POLLIN) for peer in peers for each in peer.link.sockets()]
+    if sockets:
+        zmq.zmq_poll(sockets, _TICK_MS)
+    else:
+        time.sleep(_TICK_MS / 1000)
