@@ -1,0 +1,69 @@
+"""Round cut points that divide a numeric column into bins of about equal size."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def propose_cuts(numbers: NDArray[np.float64], counts: NDArray[np.int64], bins: int) -> list[float]:
+    """At most `bins - 1` cuts for rising distinct `numbers`, which occur `counts` times.
+
+    A number that fills more than a bin's share counts as just one bin's worth, so the other
+    numbers get the remaining bins.
+    """
+    weights = np.minimum(counts, _share(counts, bins))
+    totals = weights.cumsum()
+    step = totals[-1] / min(bins, len(numbers))
+    goals = step * np.arange(1, min(bins, len(numbers)))
+    cuts = set()
+    for goal in goals:
+        # A cut after numbers[i] has totals[i] below it, and may stray a quarter of a bin.
+        distance = np.abs(totals[:-1] - goal)
+        near = np.flatnonzero(distance <= max(step / 4, distance.min()))
+        best = int(distance.argmin())
+        first, last = int(near[0]), int(near[-1])
+        if weights[best] < counts[best]:
+            first = last = best
+        cuts.add(_roundest(float(numbers[first]), float(numbers[last + 1]), float(numbers[best])))
+    return sorted(cuts)
+
+
+def _share(counts: NDArray[np.int64], bins: int) -> float:
+    """The rows in a bin, once each number that overfills a bin has one of its own."""
+    rest = int(counts.sum())
+    for count in np.sort(counts)[::-1][: bins - 1].tolist():
+        if count * bins <= rest or count == rest:
+            break
+        rest -= count
+        bins -= 1
+    return rest / bins
+
+
+def _roundest(low: float, high: float, ideal: float) -> float:
+    """The number in [low, high) with the fewest digits, and of those the nearest to `ideal`."""
+    if low <= 0 < high:
+        return 0.0
+    top = math.floor(math.log10(max(abs(low), abs(high))))
+    for exponent in range(top, max(top - 15, -300), -1):
+        for digit, power in ((1, exponent), (5, exponent - 1)):
+            nearest = round(ideal / (digit * 10.0**power))
+            fitting = [
+                cut
+                for multiple in (nearest, nearest - 1, nearest + 1)
+                if low <= (cut := float(f"{multiple * digit}e{power}")) < high
+            ]
+            if fitting:
+                return min(fitting, key=lambda cut: abs(cut - ideal))
+    return ideal
+
+
+def merge_cuts(lists: Sequence[Sequence[float]]) -> list[float]:
+    """Evenly spaced picks from all the drafts' cuts, as many as the longest draft has.
+
+    A cut that every draft has is always picked.
+    """
+    pooled = sorted(cut for cuts in lists for cut in cuts)
+    wanted = max(map(len, lists))
+    return sorted({pooled[(2 * i + 1) * len(pooled) // (2 * wanted)] for i in range(wanted)})

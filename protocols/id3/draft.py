@@ -1,0 +1,180 @@
+"""Drafting a schema from rows."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from mpc import InputError
+from protocols.id3.rows import Rows, encode_rows, read_labelled
+from protocols.id3.schema import MAX_ATTRIBUTES, MAX_CLASSES, MAX_VALUES, Schema
+from protocols.tables import ReadOptions, Source
+from protocols.tables.text import Names, listing, quoted, tidy
+
+if TYPE_CHECKING:
+    from protocols.tables import Table
+
+DEFAULT_BINS = 8
+MAX_BINS = MAX_VALUES // 10
+
+
+@dataclass(frozen=True)
+class DraftOptions:
+    """The user's choices: columns to `keep` or `drop`, and numeric ones that are `categorical`.
+
+    `missing` lists the texts that mean a missing value, besides an empty cell and "?".
+    """
+
+    bins: int = DEFAULT_BINS
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    missing: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.bins <= MAX_BINS:
+            raise InputError(f"--bins is {self.bins}, but must be from 2 to {MAX_BINS}.")
+        for name in ("keep", "drop", "categorical", "missing"):
+            if isinstance(getattr(self, name), str):
+                raise InputError(f"`{name}` must be a list of texts, not one text.")
+
+
+class Draft(NamedTuple):
+    """A schema, `notes` on how it was made, and `disclosures` to check before it is shared."""
+
+    schema: Schema
+    notes: list[str]
+    disclosures: list[str]
+
+
+def draft_schema(
+    sources: Source | Sequence[Source],
+    target: str,
+    *,
+    choices: DraftOptions | None = None,
+    skip_unlabelled: bool = False,
+    options: ReadOptions | None = None,
+) -> Draft:
+    """Propose a schema for the rows of all `sources`, however they are ordered or divided."""
+    choices = choices or DraftOptions()
+    return _draft(_read(sources, target, choices, skip_unlabelled, None, options), target, choices)
+
+
+def draft_and_load(
+    sources: Source | Sequence[Source],
+    target: str,
+    *,
+    choices: DraftOptions | None = None,
+    skip_unlabelled: bool = False,
+    max_rows: int | None = None,
+    options: ReadOptions | None = None,
+) -> tuple[Draft, list[Rows]]:
+    """Draft a schema, and load each source under it, reading each just once."""
+    choices = choices or DraftOptions()
+    tables = _read(sources, target, choices, skip_unlabelled, max_rows, options)
+    draft = _draft(tables, target, choices)
+    return draft, [encode_rows(tables.pop(0), draft.schema) for _ in range(len(tables))]
+
+
+def merge_drafts(schemas: Sequence[Schema], target: str | None = None) -> Draft:
+    """One schema that fits the rows behind each of `schemas`, in the first one's column order."""
+    from protocols.id3.merge import merge
+
+    return Draft(*merge(schemas, target), [])
+
+
+def _read(
+    sources: Source | Sequence[Source],
+    target: str,
+    choices: DraftOptions,
+    skip_unlabelled: bool,
+    max_rows: int | None,
+    options: ReadOptions | None,
+) -> list["Table"]:
+    if isinstance(sources, str | os.PathLike) or not isinstance(sources, Sequence):
+        sources = [sources]
+    return [
+        read_labelled(
+            source,
+            target,
+            None,
+            missing=tuple(choices.missing),
+            skip_unlabelled=skip_unlabelled,
+            max_rows=max_rows,
+            options=options,
+        )
+        for source in sources
+    ]
+
+
+def _draft(tables: Sequence["Table"], target: str, choices: DraftOptions) -> Draft:
+    from protocols.id3.census import Census
+    from protocols.id3.proposal import RARE_ROWS, propose
+
+    if not any(map(len, tables)):
+        sources = listing([table.source for table in tables]) or "no table"
+        raise InputError(f"There are no rows to draft a schema from, in {sources}.")
+    first = tables[0]
+    target = first.names[first.columns.index(first[target])]
+    names, notes = _shared_columns(tables, target, choices)
+    # Looking each name up refuses a misspelt one.
+    keep = {first[name] for name in choices.keep}
+    categorical = {first[name] for name in choices.categorical} | {first[target]}
+    proposals = {
+        name: propose(
+            name,
+            Census(tables, name, choices.missing),
+            bins=choices.bins,
+            keep=first[name] in keep,
+            categorical=first[name] in categorical,
+        )
+        for name in [*names, target]
+    }
+    classes = proposals[target].attribute
+    if classes is None or len(classes.values) > MAX_CLASSES:
+        raise InputError(
+            f"{quoted(target)} cannot be the target: it has more than {MAX_CLASSES} different "
+            "values, or very long ones. Choose a column of classes."
+        )
+    notes += [note for proposal in proposals.values() for note in proposal.notes]
+    attributes = tuple(found for name in names if (found := proposals[name].attribute))
+    if not attributes:
+        raise InputError(" ".join([f"No column is left to predict {quoted(target)}.", *notes[:5]]))
+    if len(classes.values) == 1:
+        notes.append(f"Every row has the class {quoted(classes.values[0])}.")
+    disclosures = [
+        f"{quoted(name)} discloses values that fewer than {RARE_ROWS} rows have: "
+        f"{listing(proposal.rare, most=MAX_VALUES)}."
+        for name, proposal in proposals.items()
+        if proposal.rare
+    ]
+    missing = tuple(sorted({tidy(text) for text in choices.missing} - {""}))
+    return Draft(Schema(target, classes.values, attributes, missing), notes, disclosures)
+
+
+def _shared_columns(
+    tables: Sequence["Table"], target: str, choices: DraftOptions
+) -> tuple[list[str], list[str]]:
+    """The names of the candidate attributes, as the first table has them, and notes on the rest."""
+    dropped = Names([*choices.drop])
+    for name in choices.drop:
+        if not any(name in table for table in tables):
+            raise InputError(f"--drop names {quoted(name)}, but there is no such column.")
+    names, notes = [], []
+    for table in tables:
+        for number, (name, column) in enumerate(zip(table.names, table.columns, strict=True), 1):
+            if not name:
+                if (column.texts.str.strip_chars() != "").any():
+                    notes.append(f"Left out column {number} of {table.source}: it has no name.")
+            elif column is table[target] or dropped.find(name):
+                continue
+            elif lacking := [other.source for other in tables if name not in other]:
+                notes.append(f"Left out {quoted(name)}: {lacking[0]} has no such column.")
+            elif table is tables[0]:
+                names.append(name)
+    if len(names) > MAX_ATTRIBUTES:
+        raise InputError(
+            f"{tables[0].source} has {len(names):,} columns besides the target, and the limit is "
+            f"{MAX_ATTRIBUTES:,}. Remove some, or name them with --drop."
+        )
+    return names, list(dict.fromkeys(notes))

@@ -1,0 +1,121 @@
+"""From the text of a table's cells to the branches that a schema gives them."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mpc import InputError
+from protocols.id3.schema import MISSING, Attribute, Schema
+from protocols.tables.numbers import read_numbers, readings
+from protocols.tables.table import Column, Mask, Table
+from protocols.tables.text import counted, fold, listing, quoted, tidy
+
+# The branch of a text that the schema does not allow, and of a missing value that it does not.
+UNKNOWN, ABSENT = -1, -2
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def missing_keys(missing: Iterable[str]) -> set[str]:
+    """The folded texts that mean a missing value."""
+    return {"", MISSING, *map(fold, missing)}
+
+
+def class_attribute(schema: Schema) -> Attribute:
+    """The class column, which is matched just as an attribute is."""
+    return Attribute(schema.target, schema.classes)
+
+
+def branches(table: Table, attribute: Attribute, missing: Sequence[str]) -> NDArray[np.int16]:
+    """For each of the column's `texts`, an index into `attribute.values`, UNKNOWN or ABSENT."""
+    column = table[attribute.name]
+    found = _by_spelling(column.texts, attribute, missing)
+    rest = found == UNKNOWN
+    if attribute.cuts and rest.any():
+        numbers = read_numbers(table, attribute.name)
+        rest &= ~np.isnan(numbers)
+        found[rest] = np.searchsorted(attribute.cuts, numbers[rest])
+    elif rest.any():
+        # 2.0 and 2,0 are the value "2".
+        point, comma = readings(pl.Series(attribute.words))
+        listed = _unambiguous(np.where(np.isnan(point), comma, point).tolist(), 0)
+        if any(not math.isnan(number) for number in listed):
+            numbers = read_numbers(table, attribute.name)[rest]
+            found[rest] = [listed.get(number, UNKNOWN) for number in numbers.tolist()]
+    if attribute.other is not None:
+        found[found == UNKNOWN] = attribute.values.index(attribute.other)
+    return found
+
+
+def _by_spelling(
+    texts: pl.Series, attribute: Attribute, missing: Sequence[str]
+) -> NDArray[np.int16]:
+    exact = _unambiguous(map(tidy, attribute.words), attribute.bins)
+    folded = _unambiguous(map(fold, attribute.words), attribute.bins)
+    folded |= dict.fromkeys(missing_keys(missing), exact.get(MISSING, ABSENT))
+    found = np.full(len(texts), UNKNOWN, np.int16)
+    words = np.ones(len(texts), bool)
+    if attribute.cuts:
+        # A numeric column may hold millions of plain numbers, which Python must not visit.
+        words = (
+            ~texts.str.contains(r"^ *-?[0-9.,]+ *$") | texts.is_in([*exact, *folded])
+        ).to_numpy()
+    column = Column(texts.filter(words), np.arange(words.sum())).distinct()
+    matches = [
+        exact[text] if text in exact else folded.get(fold(text), UNKNOWN)
+        for text in map(tidy, column.texts)
+    ]
+    found[words] = np.array(matches, np.int16)[column.codes]
+    return found
+
+
+def _unambiguous(keys: Iterable[Key], first: int) -> dict[Key, int]:
+    """Each key's position. A schema that lists both "a" and "A" wants them told apart."""
+    positions: dict[Key, int] = {}
+    for position, key in enumerate(keys, first):
+        positions[key] = UNKNOWN if key in positions else position
+    return positions
+
+
+def checked_branches(
+    table: Table, attribute: Attribute, missing: Sequence[str]
+) -> NDArray[np.int16]:
+    """As `branches`, but refuses the first row that has no branch."""
+    found = branches(table, attribute, missing)
+    if (found >= 0).all():
+        return found
+    column = table[attribute.name]
+    row = column.first_row(found < 0)
+    start = f"{table.place(row)}: {attribute.name} is"
+    if found[column.codes[row]] == ABSENT:
+        raise InputError(
+            f"{start} missing, but the schema allows no missing value there. "
+            f'Fill the cell, or add "{MISSING}" to the attribute\'s values in the schema.'
+        )
+    allowed = ["numbers", *attribute.words] if attribute.cuts else attribute.words
+    text = column.cell(row)
+    is_code = attribute.cuts and tidy(text).isdigit()
+    raise InputError(
+        f"{start} {quoted(text)}, but the schema allows {listing(allowed)}."
+        + (" Digits after a leading zero, or more than 15, are a code." if is_code else "")
+    )
+
+
+def labelled(table: Table, target: str, missing: Sequence[str], skip: bool) -> Table:
+    """The rows that have a class. Any other row is refused, unless `skip` is set."""
+    column = table[target].distinct()
+    keys = missing_keys(missing)
+    absent: Mask = np.array([fold(text) in keys for text in column.texts], bool)
+    if not absent.any():
+        return table
+    rows = absent[column.codes]
+    if skip:
+        return table.where(~rows)
+    raise InputError(
+        f"{table.place(int(rows.argmax()))}: {target} is missing, so the row has no class "
+        f"({counted(int(rows.sum()), 'such row')} in all). Fill it in, or use --skip-unlabelled."
+    )

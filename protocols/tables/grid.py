@@ -1,0 +1,59 @@
+"""What each file format gives the reader: a header, and the cells beneath it in blocks."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median_low
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from protocols.tables.table import Indices
+from protocols.tables.text import name_key, tidy
+
+HEADER_SEARCH_ROWS = 100
+
+
+class Block(NamedTuple):
+    """Columns of text in the header's order, and each row's line or row number."""
+
+    cells: pl.DataFrame
+    positions: Indices
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table whose blocks are still to be read."""
+
+    source: str
+    header: Sequence[str]
+    blocks: Iterable[Block]
+    unit: Literal["line", "row"] = "row"
+    point_is_usual: bool = True
+
+
+class Header(NamedTuple):
+    """The row that looks most like a header. Of two readings of a file, the greater is better."""
+
+    names_found: int
+    spans_table: bool
+    filled: int
+    row: int
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Iterable[str]) -> Header | None:
+    """The first row with the most `expected` names that is as wide as the rows beneath it.
+
+    The width tells a header from a title, which may well be a column's name too.
+    """
+    keys = {name_key(name) for name in expected}
+    filled = {n: [i for i, cell in enumerate(row) if tidy(cell)] for n, row in enumerate(rows)}
+    extents = {n: places[-1] + 1 for n, places in filled.items() if places}
+    best = None
+    for n, extent in extents.items():
+        beneath = [other for m, other in extents.items() if m > n]
+        wide = extent >= median_low(beneath or extents.values()) and 2 * len(filled[n]) >= extent
+        found = len(keys.intersection(map(name_key, rows[n])))
+        # Rows of data are all as wide as each other, so width alone must not promote a later one.
+        if best is None or (found, wide) > best[:2]:
+            best = Header(found, wide, len(filled[n]), n)
+    return best

@@ -1,0 +1,157 @@
+"""The one way in for tables: any format, to named columns of text."""
+
+import io
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from mpc import InputError
+from protocols.tables.delimited import read_delimited
+from protocols.tables.frames import read_pandas, read_polars
+from protocols.tables.grid import Block, Grid
+from protocols.tables.sources import MAX_COLUMNS, MAX_ROWS, ReadOptions, Source
+from protocols.tables.table import Column, Table, locate
+from protocols.tables.text import INVISIBLE, Names, fold, quoted, tidy
+
+_BLANK = f"^[\\s{INVISIBLE}]*$"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY")
+
+
+def read_table(
+    source: Source,
+    columns: Sequence[str] = (),
+    *,
+    optional: Sequence[str] = (),
+    others: bool = False,
+    keep_empty_rows: bool = False,
+    max_rows: int | None = None,
+    options: ReadOptions | None = None,
+) -> Table:
+    """Read a CSV, TSV, Parquet or Excel file, or a pandas or polars frame.
+
+    The table must have `columns`, and may have those in `optional`. The rest are kept only with
+    `others`, or if no column is named. Reading stops as soon as `max_rows` is passed.
+    """
+    options = options or ReadOptions()
+    expected = [*columns, *optional]
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the frame"
+
+    def collect(grid: Grid) -> Table:
+        kept = _kept_columns(grid, columns, optional, others or not expected)
+        return _collect(grid, kept, keep_empty_rows, max_rows, options)
+
+    try:
+        if isinstance(source, str | os.PathLike):
+            with open(source, "rb") as file:
+                return collect(_file_grid(file, name, expected, options))
+        if isinstance(source, pl.DataFrame | pl.LazyFrame):
+            return collect(read_polars(source.lazy(), name))
+        if hasattr(source, "iloc") and hasattr(source, "columns"):
+            return collect(read_pandas(source, name))
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"Cannot read {name} as a table: {cause[:200]}.") from error
+    raise InputError(
+        f"A table is a path, or a pandas or polars frame, but this is a {type(source).__name__}."
+    )
+
+
+def check_row_count(count: int, max_rows: int | None, source: str) -> None:
+    """Refuse more rows than the user allowed, or than any table may have."""
+    if max_rows is not None and count > max_rows:
+        raise InputError(
+            f"{source} has more than {max_rows:,} rows. Raise --max-rows, on every side alike."
+        )
+    if count > MAX_ROWS:
+        raise InputError(f"{source} has more than {MAX_ROWS:,} rows, which is the limit.")
+
+
+def _file_grid(
+    file: io.BufferedReader, source: str, expected: Sequence[str], options: ReadOptions
+) -> Grid:
+    # The content decides, since exports are often named wrongly and pipes are not named at all.
+    start = file.peek(8)
+    if start.startswith(b"PAR1\x15"):
+        return read_polars(pl.scan_parquet(file if file.seekable() else file.read()), source)
+    if start.startswith(_WORKBOOKS):
+        from protocols.tables.workbook import read_workbook
+
+        return read_workbook(file.read(), source, expected, options.sheet)
+    if start.startswith(_COMPRESSED):
+        raise InputError(f"{source} is compressed. Unpack it first.")
+    return read_delimited(file, source, expected)
+
+
+def _kept_columns(
+    grid: Grid, columns: Sequence[str], optional: Sequence[str], others: bool
+) -> list[int]:
+    if len(grid.header) > MAX_COLUMNS:
+        raise InputError(
+            f"{grid.source} has {len(grid.header):,} columns, and the limit is {MAX_COLUMNS:,}."
+        )
+    index = Names(grid.header)
+    asked: dict[int, str] = {}
+    for name in [*columns, *filter(index.find, optional)]:
+        position = locate(name, grid.header, index, grid.source)
+        if tidy(asked.setdefault(position, name)) != tidy(name):
+            raise InputError(
+                f"{grid.source} has one column for both {quoted(asked[position])} and "
+                f"{quoted(name)}. Give each its own column, named exactly so."
+            )
+    return list(range(len(grid.header))) if others else sorted(asked)
+
+
+def _collect(
+    grid: Grid, kept: list[int], keep_empty_rows: bool, max_rows: int | None, options: ReadOptions
+) -> Table:
+    parts: list[list[Column]] = [[] for _ in kept]
+    positions = [np.empty(0, np.uint32)]
+    count = 0
+    for block in grid.blocks:
+        if not keep_empty_rows:
+            block = _without_empty_rows(block)
+        count += len(block.positions)
+        check_row_count(count, max_rows, grid.source)
+        positions.append(block.positions.astype(np.uint32, copy=False))
+        for part, position in zip(parts, kept, strict=True):
+            part.append(Column.of(block.cells.to_series(position)))
+    table = Table(
+        source=grid.source,
+        names=tuple(tidy(grid.header[position]) for position in kept),
+        columns=tuple(Column.joined(parts.pop(0)) for _ in kept),
+        positions=np.concatenate(positions),
+        unit=grid.unit,
+        decimal=options.decimal,
+        point_is_usual=grid.point_is_usual,
+    )
+    return _without_repeated_header(table) if grid.unit == "line" else table
+
+
+def _without_empty_rows(block: Block) -> Block:
+    empty = np.arange(len(block.positions))
+    for column in block.cells:
+        cells = column if len(empty) == len(column) else column.gather(empty)
+        empty = empty[cells.str.contains(_BLANK).fill_null(True).to_numpy()]
+        if not len(empty):
+            return block
+    keep = np.ones(len(block.positions), bool)
+    keep[empty] = False
+    return Block(block.cells.filter(keep), block.positions[keep])
+
+
+def _without_repeated_header(table: Table) -> Table:
+    """Files joined with `cat` repeat their header, which would pass for a row."""
+    if len(table.columns) < 2:
+        return table
+    repeated = np.ones(len(table), bool)
+    for name, column in zip(table.names, table.columns, strict=True):
+        same = column.texts.str.strip_chars(" " + INVISIBLE).str.to_lowercase() == fold(name)
+        if not same.any():
+            return table
+        repeated &= same.to_numpy()[column.codes]
+    return table.where(~repeated) if repeated.any() else table

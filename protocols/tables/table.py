@@ -1,0 +1,137 @@
+"""A table of text in memory. A repeated text is held once, so most cells cost one byte."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mpc import InputError
+from protocols.tables.text import Names, listing, quoted, tidy
+
+Indices = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+_SAMPLE = 20_000
+
+
+def _narrow(codes: Indices, count: int) -> Indices:
+    return codes.astype(np.min_scalar_type(max(count - 1, 0)), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """The cell of row `i` is `texts[codes[i]]`, as written. An empty cell is ""."""
+
+    texts: pl.Series
+    codes: Indices
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> "Column":
+        """The column of these cells. Where few of them repeat, `texts` is simply all of them."""
+        cells = cells.fill_null("")
+        column = cls(cells, _narrow(np.arange(len(cells)), len(cells)))
+        return column if cells.head(_SAMPLE).n_unique() > _SAMPLE // 2 else column.distinct()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Column"]) -> "Column":
+        """The rows of `parts`, one after another."""
+        pooled = cls.of(pl.concat([pl.Series(dtype=pl.String), *(part.texts for part in parts)]))
+        codes = np.empty(sum(len(part.codes) for part in parts), pooled.codes.dtype)
+        row = offset = 0
+        for part in parts:
+            codes[row : row + len(part.codes)] = pooled.codes[offset:][part.codes]
+            row += len(part.codes)
+            offset += len(part.texts)
+        return cls(pooled.texts, codes)
+
+    def distinct(self) -> "Column":
+        """The same column, with no text twice in `texts`."""
+        kind = pl.Enum(self.texts.unique(maintain_order=True))
+        positions = self.texts.cast(kind).to_physical().to_numpy()
+        texts = kind.categories
+        if len(texts) <= _SAMPLE:
+            # A view of a long text would keep the whole block that it was parsed from alive.
+            texts = pl.Series(texts.to_list(), dtype=pl.String)
+        return Column(texts, _narrow(positions, len(texts))[self.codes])
+
+    def where(self, keep: Mask) -> "Column":
+        """The rows that `keep` marks, without the texts that only other rows had."""
+        codes = self.codes[keep]
+        used = np.zeros(len(self.texts), bool)
+        used[codes] = True
+        return Column(self.texts.filter(used), _narrow(used.cumsum() - 1, len(used))[codes])
+
+    def counts(self) -> NDArray[np.int64]:
+        """How many rows have each of `texts`."""
+        return np.bincount(self.codes, minlength=len(self.texts))
+
+    def first_row(self, marked: Mask) -> int:
+        """The first row that has one of the marked `texts`."""
+        return int(marked[self.codes].argmax())
+
+    def cell(self, row: int) -> str:
+        """The text of one row, as written."""
+        return str(self.texts[int(self.codes[row])])
+
+    def cells(self) -> pl.Series:
+        """The text of every row: trimmed, with single spaces, in Unicode form NFC."""
+        return pl.Series([tidy(text) for text in self.texts], dtype=pl.String).gather(self.codes)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns, and where in `source` each row came from.
+
+    `positions` counts `unit`s from 1. `decimal` is the mark that the user stated, and
+    `point_is_usual` says that the kind of file gives no reason to read 1.234 as a thousand.
+    """
+
+    source: str
+    names: tuple[str, ...]
+    columns: tuple[Column, ...]
+    positions: Indices
+    unit: Literal["line", "row"]
+    decimal: Literal["point", "comma"] | None = None
+    point_is_usual: bool = True
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._index.find(name))
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[locate(name, self.names, self._index, self.source)]
+
+    @cached_property
+    def _index(self) -> Names:
+        return Names(self.names)
+
+    def place(self, row: int) -> str:
+        """The start of a message about a row, as in "clinic.csv, line 212"."""
+        return f"{self.source}, {self.unit} {self.positions[row]}"
+
+    def where(self, keep: Mask) -> "Table":
+        """The rows that `keep` marks."""
+        columns = tuple(column.where(keep) for column in self.columns)
+        return replace(self, columns=columns, positions=self.positions[keep])
+
+
+def locate(name: str, names: Sequence[str], index: Names, source: str) -> int:
+    """The position of the one column called `name`."""
+    found = index.find(name)
+    if not found:
+        raise InputError(
+            f"{source} has no column {quoted(name)}. "
+            f"Its header has: {listing([n for n in names if tidy(n)], most=30)}."
+        )
+    if len(found) > 1:
+        raise InputError(
+            f"{source}: columns {found[0] + 1} and {found[1] + 1} are both called "
+            f"{quoted(name)}. Rename or remove one."
+        )
+    return found[0]

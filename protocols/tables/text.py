@@ -1,0 +1,71 @@
+"""When two spellings are the same text, and how a text appears in a message."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+# Padding from fixed-width exports, zero-width spaces, and the marks of concatenated files.
+INVISIBLE = "\0\u200b\ufeff"
+_WITHOUT_INVISIBLE = str.maketrans("", "", INVISIBLE)
+
+
+def tidy(text: str) -> str:
+    """`text` in Unicode form NFC, trimmed, with each run of white space as one space."""
+    return unicodedata.normalize("NFC", " ".join(text.translate(_WITHOUT_INVISIBLE).split()))
+
+
+def fold(text: str) -> str:
+    """A key that is equal for texts that differ only in letter case, Unicode form or spaces."""
+    key = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tidy(text)).casefold())
+    # The CSV writer puts an apostrophe before what a spreadsheet would run as a formula.
+    return key[1:] if key.startswith(("'=", "'+", "'-", "'@")) else key
+
+
+def name_key(name: str) -> str:
+    """As `fold`, and also equal for "Marital status", "marital-status" and "marital_status"."""
+    return re.sub(r"(?<=\w)[ _-]+(?=\w)", "", fold(name))
+
+
+class Names:
+    """Finds a name in a list, by the strictest comparison that finds it at all."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._positions: dict[tuple[int, str], list[int]] = defaultdict(list)
+        for position, name in enumerate(names):
+            for key in self._keys(name):
+                self._positions[key].append(position)
+
+    @staticmethod
+    def _keys(name: str) -> Iterable[tuple[int, str]]:
+        return enumerate(key(name) for key in (tidy, fold, name_key))
+
+    def find(self, name: str) -> list[int]:
+        """The positions of `name`. More than one means that it is ambiguous."""
+        return next((self._positions[k] for k in self._keys(name) if k in self._positions), [])
+
+
+def number_text(number: float) -> str:
+    """The shortest text that reads back as `number`."""
+    return repr(number + 0.0).removesuffix(".0")
+
+
+def shortened(text: str, most: int = 60) -> str:
+    """`text`, cut to `most` characters."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: on one line, short, and in quotes."""
+    return f'"{shortened(tidy(text))}"'
+
+
+def listing(texts: Sequence[str], most: int = 12) -> str:
+    """The first of `texts` for a message, with a count of the rest."""
+    shown = ", ".join(shortened(tidy(text)) for text in texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 row" and "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

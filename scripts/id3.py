@@ -1,0 +1,198 @@
+"""`mpc id3`: draft a schema, train a decision tree on two parties' rows, and use the tree."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import mpc
+import mpc.cli
+from mpc.files import check_writable, replacing, write_text
+from protocols.id3.draft import (
+    DEFAULT_BINS,
+    MAX_BINS,
+    DraftOptions,
+    draft_schema,
+    merge_drafts,
+)
+from protocols.id3.schema import Schema
+from protocols.id3.schema_file import schema_toml
+from protocols.id3.show import rule_lines, tree_lines, visible
+from protocols.id3.tree import Tree
+from protocols.tables import ReadOptions
+
+PICTURES = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".png": "png", ".pdf": "pdf"}
+
+skip_unlabelled_option = click.option(
+    "--skip-unlabelled", is_flag=True, help="Skip rows without a class, rather than refuse them."
+)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --sheet and --decimal, which reach the command as `options`."""
+
+    @click.option("--sheet", metavar="NAME", help="The sheet to read, if several would fit.")
+    @click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        help="The decimal mark, if numbers such as 1,234 leave it open.",
+    )
+    @functools.wraps(command)
+    def with_options(*args: Any, sheet: str | None, decimal: Any, **kwargs: Any) -> None:
+        command(*args, options=ReadOptions(sheet, decimal), **kwargs)
+
+    return with_options
+
+
+def check_output(output: str | None, inputs: Iterable[str]) -> None:
+    """Refuse, before the work, an output that cannot be written or would destroy an input."""
+    if output is None:
+        return
+    check_writable(output)
+    for path in inputs:
+        if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
+            raise mpc.InputError(f"{output} is also an input. Choose another output file.")
+
+
+def tell(messages: Iterable[str]) -> None:
+    """Print notes for the user on stderr."""
+    for message in messages:
+        click.echo(visible(message), err=True)
+
+
+@click.group()
+def main() -> None:
+    """Decision trees from two parties' rows, which neither shows to the other."""
+
+
+@main.command("schema", cls=mpc.cli.Command)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--target", metavar="COL", help="The column that holds the class.")
+@click.option("-o", "--output", metavar="FILE", help="Write the schema here, not to stdout.")
+@click.option(
+    "--bins",
+    type=click.IntRange(2, MAX_BINS),
+    default=DEFAULT_BINS,
+    show_default=True,
+    help="The most bins for a numeric column.",
+)
+@click.option("--keep", metavar="COL", multiple=True, help="Keep a column that would be left out.")
+@click.option("--drop", metavar="COL", multiple=True, help="Leave a column out.")
+@click.option(
+    "--categorical", metavar="COL", multiple=True, help="List a column's numbers unbinned."
+)
+@click.option("--missing", metavar="TEXT", multiple=True, help="A text, such as NA, for no value.")
+@skip_unlabelled_option
+@reading_options
+def schema_command(
+    files: tuple[str, ...],
+    target: str | None,
+    output: str | None,
+    skip_unlabelled: bool,
+    options: ReadOptions,
+    **choices: Any,
+) -> None:
+    """Draft the public schema from tables, or merge drafts (the files that end in .toml)."""
+    is_draft = [Path(file).suffix.lower() == ".toml" for file in files]
+    tables = [file for file, draft in zip(files, is_draft, strict=True) if not draft]
+    check_output(output, tables)
+    schemas = [Schema.load(file) for file in itertools.compress(files, is_draft)]
+    notes: list[str] = []
+    disclosures: list[str] = []
+    if tables:
+        if target is None and not schemas:
+            raise mpc.InputError("Name the column that holds the class with --target.")
+        schema, notes, disclosures = draft_schema(
+            tables,
+            schemas[0].target if target is None else target,
+            choices=DraftOptions(**choices),
+            skip_unlabelled=skip_unlabelled,
+            options=options,
+        )
+        schemas.insert(is_draft.index(False), schema)
+    elif DraftOptions(**choices) != DraftOptions():
+        raise mpc.InputError(
+            "--bins, --keep, --drop, --categorical and --missing apply to tables, not to drafts. "
+            "Edit the merged schema instead."
+        )
+    if any(is_draft):
+        schema, merging_notes, _ = merge_drafts(schemas, target)
+        notes += merging_notes
+    if output is None:
+        click.echo(schema_toml(schema), nl=False)
+    else:
+        schema.save(output)
+    tell([*notes, *disclosures])
+    if disclosures:
+        tell(['To hide rare values, replace them with one value "rare", and add other = "rare".'])
+    tell(["The schema is public: the other party sees all of it. Read it before you share it."])
+
+
+@main.command("show", cls=mpc.cli.Command)
+@click.argument("tree_file", metavar="TREE")
+@click.option("-o", "--output", metavar="FILE", help="Write .svg, .png, .pdf, .dot or .txt.")
+@click.option("--rules", is_flag=True, help="Give one rule for each leaf.")
+@click.option("--depth", type=click.IntRange(min=0), help="Show only this many levels.")
+def show_command(tree_file: str, output: str | None, rules: bool, depth: int | None) -> None:
+    """Print a tree or its rules, or draw it."""
+    suffix = Path(output or "").suffix.lower()
+    if suffix not in (*PICTURES, ".txt", ""):
+        raise mpc.InputError(f"{output} must end in .svg, .png, .pdf, .dot or .txt.")
+    if rules and suffix in PICTURES:
+        raise mpc.InputError("Rules are text. Write them to a .txt file, or leave out --rules.")
+    check_output(output, [tree_file])
+    tree = Tree.load(tree_file)
+    if output is not None and suffix in PICTURES:
+        _save_picture(tree, output, PICTURES[suffix], depth)
+        return
+    lines = (f"{line}\n" for line in (rule_lines if rules else tree_lines)(tree, depth))
+    if output is None:
+        while page := "".join(itertools.islice(lines, 1000)):
+            click.echo(page, nl=False)
+    else:
+        with replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
+            file.writelines(lines)
+
+
+def _save_picture(tree: Tree, output: str, image_format: str, depth: int | None) -> None:
+    from protocols.id3.picture import dot_source, draw
+
+    if image_format == "dot":
+        write_text(output, dot_source(tree, depth))
+    else:
+        with replacing(output) as draft:
+            draft.write_bytes(draw(tree, image_format, depth))
+
+
+@main.command("predict", cls=mpc.cli.Command)
+@click.argument("tree_file", metavar="TREE")
+@click.argument("file", metavar="FILE")
+@click.option("-o", "--output", metavar="FILE", help="Write the CSV here, not to stdout.")
+@click.option(
+    "--column", metavar="NAME", default="prediction", show_default=True, help="The new column."
+)
+@reading_options
+def predict_command(
+    tree_file: str, file: str, output: str | None, column: str, options: ReadOptions
+) -> None:
+    """Label each row of a table. If it has the class too, print the accuracy."""
+    from protocols.id3.predict import predict
+    from protocols.tables.writer import check_csv_path
+
+    check_output(output, [tree_file, file])
+    if output is not None:
+        check_csv_path(output)
+    prediction = predict(Tree.load(tree_file), file, all_columns=True, options=options)
+    score = prediction.score_text()
+    prediction.write(output, column)
+    prediction.warn()
+    if score:
+        click.echo(score, err=output is None)
+
+
+if __name__ == "__main__":
+    main()
