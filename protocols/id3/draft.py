@@ -115,7 +115,7 @@ def _draft(tables: Sequence["Table"], target: str, choices: DraftOptions) -> Dra
         sources = listing([table.source for table in tables]) or "no table"
         raise InputError(f"There are no rows to draft a schema from, in {sources}.")
     first = tables[0]
-    target = first.names[first.columns.index(first[target])]
+    target = first.spelling(target)
     names, notes = _shared_columns(tables, target, choices)
     # Looking each name up refuses a misspelt one.
     keep = {first[name] for name in choices.keep}
@@ -156,17 +156,18 @@ def _shared_columns(
     tables: Sequence["Table"], target: str, choices: DraftOptions
 ) -> tuple[list[str], list[str]]:
     """The names of the candidate attributes, as the first table has them, and notes on the rest."""
-    dropped = Names([*choices.drop])
     for name in choices.drop:
         if not any(name in table for table in tables):
             raise InputError(f"--drop names {quoted(name)}, but there is no such column.")
     names, notes = [], []
     for table in tables:
+        index = Names(table.names)
+        dropped = {position + 1 for name in choices.drop for position in index.find(name)}
         for number, (name, column) in enumerate(zip(table.names, table.columns, strict=True), 1):
             if not name:
                 if (column.texts.str.strip_chars() != "").any():
                     notes.append(f"Left out column {number} of {table.source}: it has no name.")
-            elif column is table[target] or dropped.find(name):
+            elif column is table[target] or number in dropped:
                 continue
             elif lacking := [other.source for other in tables if name not in other]:
                 notes.append(f"Left out {quoted(name)}: {lacking[0]} has no such column.")

@@ -184,7 +184,7 @@ class _FlatTree:
         for split in splits.tolist():
             below = slice(split, self._last_below(split) + 1)
             labels[split] = np.bincount(self._label[below][self.splits_on[below] < 0]).argmax()
-        return labels.take(ends)
+        return np.asarray(labels[ends])
 
     def _last_below(self, node: int) -> int:
         while (column := self.splits_on[node]) >= 0:

@@ -13,8 +13,8 @@ import polars as pl
 
 from mpc import InputError
 from mpc.files import decode
-from protocols.tables.grid import HEADER_SEARCH_ROWS, Block, Grid, find_header
-from protocols.tables.text import quoted, tidy
+from protocols.tables.grid import HEADER_SEARCH_ROWS, Block, Grid, find_header, without_empty_rows
+from protocols.tables.text import counted, quoted, tidy
 
 SEPARATORS = ",;\t|"
 BLOCK_BYTES = 8_000_000
@@ -37,11 +37,9 @@ def read_delimited(file: BinaryIO, source: str, expected: Sequence[str]) -> Grid
         raise InputError(f"{source} is empty: it has no header row that names the columns.")
     _, separator, names, last_line = max(readings, key=lambda reading: reading[0])
     body = itertools.chain(start.split("\n", last_line)[last_line:], texts)
-    blocks = (
-        _parse(text, line, separator, len(names), source)
-        for text, line in _whole_rows(body, last_line + 1, separator, source)
-    )
-    return Grid(source, names, blocks, "line", point_is_usual=separator != ";")
+    pieces = _whole_rows(_bounded(body, len(names)), last_line + 1, separator, source)
+    blocks = (_parse(text, line, separator, names, source) for text, line in pieces)
+    return Grid(source, names, blocks, "line", range(len(names)) if separator == ";" else ())
 
 
 def _texts(file: BinaryIO, source: str) -> Iterator[str]:
@@ -82,6 +80,16 @@ def _first_rows(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
         # A cell too long for the csv module is no column name, so the header is above it.
         return rows, last_lines
     return rows, last_lines
+
+
+def _bounded(texts: Iterable[str], width: int) -> Iterator[str]:
+    """The same lines in pieces of limited cells. An empty line costs as much as a full one."""
+    most = BLOCK_BYTES // (width + _SPARE_COLUMNS) + 1
+    for text in texts:
+        if text.count("\n") <= most:
+            yield text
+        else:
+            yield from (found[0] for found in re.finditer(f"(?:.*\n){{1,{most}}}+", text))
 
 
 def _whole_rows(
@@ -142,7 +150,8 @@ def _unclosed(source: str, line: int) -> InputError:
     )
 
 
-def _parse(text: str, line: int, separator: str, width: int, source: str) -> Block:
+def _parse(text: str, line: int, separator: str, names: list[str], source: str) -> Block:
+    width = len(names)
     # The empty first line keeps polars from taking a cell such as x^2 for a zlib header.
     cells = pl.read_csv(
         b"\n" + text.encode(),
@@ -156,12 +165,28 @@ def _parse(text: str, line: int, separator: str, width: int, source: str) -> Blo
     if '"' in text and len(cells) != text.count("\n"):
         breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))
         lines[1:] += breaks.to_series().to_numpy()[:-1].cumsum(dtype=np.uint32)
-    for spare in cells.get_columns()[width:]:
-        for row in (spare.str.strip_chars() != "").arg_true():
-            if tidy(spare[row]):
-                raise InputError(
-                    f"{source}, line {lines[row]}: the header has {width} columns, but this row "
-                    f"goes on with {quoted(spare[row])}. Name every column, and put quotes "
-                    f"around a cell that holds {'a tab' if separator.isspace() else separator!r}."
-                )
-    return Block(cells[:, :width], lines)
+    spare = without_empty_rows(Block(cells[:, width:], lines))
+    if len(spare.positions):
+        raise InputError(
+            f"{source}, line {spare.positions[0]}: the header has {counted(width, 'column')}, but "
+            f"this row goes on with {quoted(' '.join(filter(None, spare.cells.row(0))))}. Name "
+            f"every column, and put quotes around a cell that holds {separator!r}."
+        )
+    block = Block(cells[:, :width], lines)
+    named = max(number for number, name in enumerate(names, 1) if tidy(name))
+    if cells.to_series(named - 1).has_nulls():
+        _refuse_short_rows(block, text, separator, named, source)
+    return block
+
+
+def _refuse_short_rows(block: Block, text: str, separator: str, named: int, source: str) -> None:
+    """polars fills a short row up at its end, though any of its cells may be the lost one."""
+    rows = pl.Series([text[:-1]]).str.replace_all('"[^"]*"', "").str.split("\n")[0]
+    counts = rows.str.count_matches(separator, literal=True).to_numpy() + 1
+    short = without_empty_rows(block.where(counts < named))
+    if len(short.positions):
+        line = short.positions[0]
+        raise InputError(
+            f"{source}, line {line}: the header names {named} columns, but this row has only "
+            f"{counted(int(counts[block.positions == line][0]), 'cell')}. Complete or remove it."
+        )

@@ -1,14 +1,15 @@
 """What each file format gives the reader: a header, and the cells beneath it in blocks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 from typing import Literal, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from protocols.tables.table import Indices
-from protocols.tables.text import name_key, tidy
+from protocols.tables.table import Indices, Mask
+from protocols.tables.text import INVISIBLE, name_key, tidy
 
 HEADER_SEARCH_ROWS = 100
 
@@ -19,16 +20,23 @@ class Block(NamedTuple):
     cells: pl.DataFrame
     positions: Indices
 
+    def where(self, keep: Mask) -> "Block":
+        """The rows that `keep` marks."""
+        return Block(self.cells.filter(keep), self.positions[keep])
+
 
 @dataclass(frozen=True)
 class Grid:
-    """A table whose blocks are still to be read."""
+    """A table whose blocks are still to be read.
+
+    `doubtful_points` are the positions of the columns in which 1.234 may well be a thousand.
+    """
 
     source: str
     header: Sequence[str]
     blocks: Iterable[Block]
     unit: Literal["line", "row"] = "row"
-    point_is_usual: bool = True
+    doubtful_points: Container[int] = ()
 
 
 class Header(NamedTuple):
@@ -57,3 +65,16 @@ def find_header(rows: Sequence[Sequence[str]], expected: Iterable[str]) -> Heade
         if best is None or (found, wide) > best[:2]:
             best = Header(found, wide, len(filled[n]), n)
     return best
+
+
+def without_empty_rows(block: Block) -> Block:
+    """The rows that have something besides white space in some cell."""
+    empty = np.arange(len(block.positions))
+    for column in block.cells:
+        cells = column if len(empty) == len(column) else column.gather(empty)
+        empty = empty[cells.str.contains(f"^[\\s{INVISIBLE}]*$").fill_null(True).to_numpy()]
+        if not len(empty):
+            return block
+    keep = np.ones(len(block.positions), bool)
+    keep[empty] = False
+    return block.where(keep)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mpc import InputError
 from protocols.tables.table import Table
-from protocols.tables.text import INVISIBLE, quoted
+from protocols.tables.text import INVISIBLE, number_text, quoted
 
 Numbers = NDArray[np.float64]
 
@@ -56,14 +56,15 @@ def read_numbers(table: Table, name: str) -> Numbers:
         if shows_point != shows_comma:
             mark = "point" if shows_point else "comma"
         else:
-            if table.point_is_usual and not shows_comma:
+            if not shows_comma and table.spelling(name) not in table.doubtful_points:
                 unclear &= column.texts.str.contains(",", literal=True).to_numpy()
             if unclear.any():
                 row = column.first_row(unclear)
                 code = column.codes[row]
                 raise InputError(
                     f"{table.place(row)}: {name} is {quoted(column.cell(row))}, which is "
-                    f"{point[code]:g} with a decimal point, but {comma[code]:g} with a decimal "
-                    "comma. Say which with --decimal point or --decimal comma."
+                    f"{number_text(float(point[code]))} with a decimal point, but "
+                    f"{number_text(float(comma[code]))} with a decimal comma. "
+                    "Say which with --decimal point or --decimal comma."
                 )
     return np.where(by_comma, comma, point) if mark == "comma" else np.where(by_point, point, comma)

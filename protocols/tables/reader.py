@@ -10,12 +10,11 @@ import polars as pl
 from mpc import InputError
 from protocols.tables.delimited import read_delimited
 from protocols.tables.frames import read_pandas, read_polars
-from protocols.tables.grid import Block, Grid
+from protocols.tables.grid import Grid, without_empty_rows
 from protocols.tables.sources import MAX_COLUMNS, MAX_ROWS, ReadOptions, Source
 from protocols.tables.table import Column, Table, locate
 from protocols.tables.text import INVISIBLE, Names, fold, quoted, tidy
 
-_BLANK = f"^[\\s{INVISIBLE}]*$"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh91AY")
 
@@ -114,7 +113,7 @@ def _collect(
     count = 0
     for block in grid.blocks:
         if not keep_empty_rows:
-            block = _without_empty_rows(block)
+            block = without_empty_rows(block)
         count += len(block.positions)
         check_row_count(count, max_rows, grid.source)
         positions.append(block.positions.astype(np.uint32, copy=False))
@@ -127,21 +126,9 @@ def _collect(
         positions=np.concatenate(positions),
         unit=grid.unit,
         decimal=options.decimal,
-        point_is_usual=grid.point_is_usual,
+        doubtful_points=tuple(tidy(grid.header[p]) for p in kept if p in grid.doubtful_points),
     )
     return _without_repeated_header(table) if grid.unit == "line" else table
-
-
-def _without_empty_rows(block: Block) -> Block:
-    empty = np.arange(len(block.positions))
-    for column in block.cells:
-        cells = column if len(empty) == len(column) else column.gather(empty)
-        empty = empty[cells.str.contains(_BLANK).fill_null(True).to_numpy()]
-        if not len(empty):
-            return block
-    keep = np.ones(len(block.positions), bool)
-    keep[empty] = False
-    return Block(block.cells.filter(keep), block.positions[keep])
 
 
 def _without_repeated_header(table: Table) -> Table:

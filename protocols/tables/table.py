@@ -87,7 +87,7 @@ class Table:
     """Named columns, and where in `source` each row came from.
 
     `positions` counts `unit`s from 1. `decimal` is the mark that the user stated, and
-    `point_is_usual` says that the kind of file gives no reason to read 1.234 as a thousand.
+    `doubtful_points` names the columns in which 1.234 may well be a thousand.
     """
 
     source: str
@@ -96,7 +96,7 @@ class Table:
     positions: Indices
     unit: Literal["line", "row"]
     decimal: Literal["point", "comma"] | None = None
-    point_is_usual: bool = True
+    doubtful_points: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -110,6 +110,10 @@ class Table:
     @cached_property
     def _index(self) -> Names:
         return Names(self.names)
+
+    def spelling(self, name: str) -> str:
+        """The name of a column as this table has it."""
+        return self.names[locate(name, self.names, self._index, self.source)]
 
     def place(self, row: int) -> str:
         """The start of a message about a row, as in "clinic.csv, line 212"."""

@@ -13,6 +13,7 @@ from protocols.tables.grid import HEADER_SEARCH_ROWS, Block, Grid, find_header
 from protocols.tables.text import Names, listing, quoted
 
 MAX_UNPACKED_BYTES = 2_000_000_000
+_THOUSAND = r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$"
 
 
 def read_workbook(data: bytes, source: str, expected: Sequence[str], sheet: str | None) -> Grid:
@@ -26,7 +27,7 @@ def read_workbook(data: bytes, source: str, expected: Sequence[str], sheet: str 
             if sheet is None and loaded.visible != "visible":
                 continue
             label = source if len(book.sheet_names) == 1 else f"{source}, sheet {quoted(name)}"
-            if found := _grid(loaded.to_polars(), label, expected):
+            if found := _grid(book, loaded, label, expected):
                 grids.setdefault(found[0], []).append((name, found[1]))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise InputError(
@@ -61,14 +62,23 @@ def _candidates(names: list[str], sheet: str | None, source: str) -> list[str]:
     raise InputError(f"{source} has no sheet {quoted(sheet)}. It has: {listing(names)}.")
 
 
-def _grid(cells: pl.DataFrame, source: str, expected: Sequence[str]) -> tuple[int, Grid] | None:
+def _grid(
+    book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, source: str, expected: Sequence[str]
+) -> tuple[int, Grid] | None:
     """A sheet's table, and how many of the `expected` columns it has."""
     # A workbook stores a date as a time at midnight.
-    cells = cells.select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
+    cells = sheet.to_polars().select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
     rows = cells.head(HEADER_SEARCH_ROWS).fill_null("").rows()
     header = find_header(rows, expected)
     if header is None:
         return None
     first = header.row + 1
     block = Block(cells[first:], np.arange(first + 1, len(cells) + 1, dtype=np.uint32))
-    return header.names_found, Grid(source, rows[header.row], [block])
+    doubtful = [i for i, cell in enumerate(block.cells) if cell.str.contains(_THOUSAND).any()]
+    if doubtful:
+        # Only a cell stored as text can have a point between thousands.
+        typed = book.load_sheet(
+            sheet.name, header_row=None, skip_rows=first, schema_sample_rows=None
+        )
+        doubtful = [i for i in doubtful if typed.selected_columns[i].dtype == "string"]
+    return header.names_found, Grid(source, rows[header.row], [block], doubtful_points=doubtful)

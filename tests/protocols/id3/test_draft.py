@@ -1,0 +1,176 @@
+import csv
+import random
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from mpc import InputError
+from protocols.id3.cuts import propose_cuts
+from protocols.id3.draft import DraftOptions, draft_and_load, draft_schema, merge_drafts
+from protocols.id3.rows import load_rows
+from protocols.id3.schema import Attribute, Schema
+
+DATA = Path(__file__).resolve().parents[4] / "shared" / "data" / "id3"
+
+
+def draft_column(cells, name="x", **choices):
+    frame = pl.DataFrame({name: list(cells), "kept": "k", "y": "a"})
+    draft = draft_schema(frame, "y", choices=DraftOptions(**choices))
+    found = [attribute for attribute in draft.schema.attributes if attribute.name == name]
+    return (found[0] if found else None), " ".join(draft.notes + draft.disclosures)
+
+
+def people(seed, count=300):
+    rng = random.Random(seed)
+    return pl.DataFrame(
+        {
+            "town": rng.choices(["Bonn", "bonn", "Aachen", "?", f"Town {seed}"], k=count),
+            "age": [rng.randrange(18, 90) for _ in range(count)],
+            "gain": [rng.choice([0] * 9 + [rng.uniform(1, 9000)]) * 1.0 for _ in range(count)],
+            "y": rng.choices(["no", "yes", f"class {seed}"], k=count),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["b", "C", "", "a", "?"], ("a", "b", "C", "?")),
+        (["10", "9", "2.0", "1,5"], ("1.5", "2", "9", "10")),
+        (["007", "7", "none", "NA"], ("007", "7", "NA", "none")),
+        (["Rain", "Rain ", "RAIN", "é", "e\u0301"], ("Rain", "é")),
+        ([f"{n:05}" for n in range(9990, 10020)], tuple(f"{n:05}" for n in range(9990, 10020))),
+    ],
+)
+def test_listed_values(cells, values):
+    assert draft_column(cells * 5)[0] == Attribute("x", values)
+
+
+def test_spellings_taken_as_one_are_reported():
+    assert "Rain = RAIN" in draft_column(["Rain", "Rain", "RAIN"])[1]
+    assert "1.1 = 1.10" in draft_column(["1.1", "1.10"])[1]
+
+
+def test_rare_values_are_named():
+    assert "fewer than 5 rows have: gout." in draft_column(["flu"] * 5 + ["gout"] * 4)[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("Day", [f"D{n}" for n in range(14)]),
+        ("row", range(14)),
+        ("patient_id", [17, 5003, 92]),
+        ("account", range(40_000_000, 50_000_000, 500_001)),
+    ],
+)
+def test_identifiers_are_left_out_unless_kept(name, cells):
+    attribute, notes = draft_column(cells, name)
+    assert attribute is None
+    assert f'Left out "{name}": it looks like an identifier' in notes
+    assert draft_column(cells, name, keep=[name.upper()])[0] is not None
+
+
+def test_measurements_that_all_differ_are_binned():
+    attribute, _ = draft_column(random.Random(0).sample(range(20_000, 200_000), 200), bins=4)
+    assert len(attribute.values) == 4
+    assert all(cut % 5000 == 0 for cut in attribute.cuts)
+
+
+def test_words_among_numbers_get_branches_unless_they_mean_missing():
+    cells = [*map(str, range(50)), "n/a"] * 2
+    attribute, notes = draft_column(cells)
+    assert (attribute.bins, attribute.words, "--missing" in notes) == (8, ("n/a",), True)
+    assert draft_column(cells, missing=["N/A"])[0].words == ("?",)
+
+
+def test_choices():
+    assert len(draft_column([*range(30)] * 2, categorical=["x"])[0].words) == 30
+    assert draft_column("ab", drop=["X"])[0] is None
+    assert "more than 1,000" in draft_column([f"v{n}" for n in range(1001)], keep=["x"])[1]
+    for choice in ("keep", "drop", "categorical"):
+        with pytest.raises(InputError, match='"typo"'):
+            draft_column("ab", **{choice: ["typo"]})
+
+
+@pytest.mark.parametrize("common", [0, 500, 999])
+def test_a_common_number_takes_only_one_bin(common):
+    counts = np.ones(1000, np.int64)
+    counts[common] = 100_000
+    cuts = propose_cuts(np.arange(1000.0), counts, 8)
+    sizes = np.bincount(np.searchsorted(cuts, np.arange(1000)))
+    assert len(cuts) == 7
+    assert sizes.max() < 1.6 * 1000 / 7
+
+
+def test_cuts_leave_no_bin_empty_at_any_scale():
+    rng = np.random.default_rng(0)
+    for scale in (1e-320, 1e-9, 1, 1e12, 1e307):
+        for _ in range(20):
+            numbers = np.unique(rng.normal(size=rng.integers(11, 60)) * scale)
+            cuts = propose_cuts(numbers, rng.zipf(1.5, len(numbers)), int(rng.integers(2, 20)))
+            assert set(np.searchsorted(cuts, numbers)) == set(range(len(cuts) + 1)) != {0}
+
+
+@pytest.mark.parametrize("split", [0, 1, 150, 300])
+def test_order_and_division_of_rows_change_nothing(split):
+    whole = people(1)
+    shuffled = whole.sample(fraction=1, shuffle=True, seed=split)
+    parts = [shuffled[:split], shuffled[split:].select(reversed(whole.columns))]
+    draft, loaded = draft_and_load(parts, "Y")
+    assert draft == draft_schema(whole, "y")
+    for part, rows in zip(parts, loaded, strict=True):
+        np.testing.assert_array_equal(rows.codes, load_rows(part, draft.schema).codes)
+
+
+def test_a_column_that_one_table_lacks_is_left_out():
+    draft = draft_schema([people(1), people(2).drop("age")], "y")
+    assert [attribute.name for attribute in draft.schema.attributes] == ["town", "gain"]
+    assert any('Left out "age"' in note for note in draft.notes)
+
+
+@pytest.mark.parametrize(
+    ("frame", "message"),
+    [
+        (people(1)[:0], "no rows"),
+        (people(1).select("y"), "No column is left"),
+        (pl.DataFrame({"x": "a", "y": range(300)}), "cannot be the target"),
+    ],
+)
+def test_tables_that_give_no_schema(frame, message):
+    with pytest.raises(InputError, match=message):
+        draft_schema(frame, "y")
+
+
+def test_merged_drafts_fit_both_parties_rows():
+    tables = [people(1), people(2).with_columns(pl.col("age") // 30, extra=pl.lit("e"))]
+    a, b = (draft_schema(table, "y").schema for table in tables)
+    merged, notes, _ = merge_drafts([a, b])
+    assert merged == merge_drafts([b, a]).schema
+    assert merge_drafts([a, a]).schema == a
+    assert merged.classes == ("class 1", "class 2", "no", "yes")
+    assert merged.attributes[1] == a.attributes[1]
+    assert (merged.attributes[2].cuts[0], merged.attributes[2].bins <= 8) == (0, True)
+    assert notes == ['Left out "extra": not every draft has it.']
+    assert [len(load_rows(table, merged)) for table in tables] == [300, 300]
+
+
+def test_merging_keeps_what_a_party_edited():
+    a = Schema("y", ("k",), (Attribute("x", ("a", "A", "rare"), other="rare"),), ("NA",))
+    b = Schema("Y", ("K",), (Attribute("X", ("a", "b", "NA")),))
+    expected = Attribute("x", ("A", "a", "b", "rare", "?"), other="rare")
+    assert merge_drafts([a, b]).schema == Schema("y", ("K",), (expected,), ("NA",))
+    with pytest.raises(InputError, match="same --target"):
+        merge_drafts([a, Schema("z", b.classes, b.attributes)])
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="needs the public data sets")
+@pytest.mark.parametrize("name", ["car", "kr-vs-kp", "nursery", "mushroom"])
+def test_public_data_keeps_every_column_and_value(name):
+    with open(DATA / f"{name}.csv", newline="") as file:
+        columns = [(head, set(cells)) for head, *cells in zip(*csv.reader(file), strict=True)]
+    schema = draft_schema(DATA / f"{name}.csv", "class").schema
+    drafted = [(attribute.name, set(attribute.values)) for attribute in schema.attributes]
+    assert [*drafted, ("class", set(schema.classes))] == columns
