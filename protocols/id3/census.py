@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from protocols.id3.encoding import missing_keys
+from protocols.id3.encoding import missing_keys, missing_numbers
 from protocols.id3.schema import MAX_VALUES, MISSING
 from protocols.tables.numbers import read_numbers, readings
 from protocols.tables.table import Table
@@ -37,10 +37,11 @@ class Census:
             pl.DataFrame({"text": table[name].texts, "rows": table[name].counts()})
             for table in tables
         )
-        point, comma = readings(self._texts["text"])
-        self._numeric = ~(np.isnan(point) & np.isnan(comma))
-        is_missing = self._texts["text"].is_in(list(self._missing)).to_numpy()
-        self._numeric &= ~is_missing
+        gaps = pl.Series(missing_numbers(self._texts["text"], missing))
+        self._texts = self._texts.with_columns(
+            text=pl.when(gaps).then(pl.lit("")).otherwise("text")
+        )
+        self._numeric = ~np.isnan(np.fmax(*readings(self._texts["text"])))
 
     @property
     def has_numbers(self) -> bool:

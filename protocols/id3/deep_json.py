@@ -21,7 +21,7 @@ def parse(text: str, *, max_depth: int, max_values: int) -> Any:
     position = 0
 
     def failure(cause: str) -> json.JSONDecodeError:
-        return json.JSONDecodeError(cause, text, _next_mark(text, position)[1] - 1)
+        return json.JSONDecodeError(cause, text, max(_next_mark(text, position)[1] - 1, 0))
 
     def scalar(token: str) -> Any:
         # A tree repeats a few names very often, so each is decoded and held once.

@@ -25,6 +25,14 @@ def missing_keys(missing: Iterable[str]) -> set[str]:
     return {"", MISSING, *map(fold, missing)}
 
 
+def missing_numbers(texts: pl.Series, missing: Sequence[str]) -> Mask:
+    """Which of `texts` spell a number in `missing`, as -99.0 spells -99."""
+    codes = readings(pl.Series(missing, dtype=pl.String)).point
+    if np.isnan(codes).all():
+        return np.zeros(len(texts), bool)
+    return np.isin(readings(texts).point, codes) | np.isin(readings(texts).comma, codes)
+
+
 def class_attribute(schema: Schema) -> Attribute:
     """The class column, which is matched just as an attribute is."""
     return Attribute(schema.target, schema.classes)
@@ -34,6 +42,8 @@ def branches(table: Table, attribute: Attribute, missing: Sequence[str]) -> NDAr
     """For each of the column's `texts`, an index into `attribute.values`, UNKNOWN or ABSENT."""
     column = table[attribute.name]
     found = _by_spelling(column.texts, attribute, missing)
+    gap = attribute.values.index(MISSING) if MISSING in attribute.values else ABSENT
+    found[missing_numbers(column.texts, missing)] = gap
     rest = found == UNKNOWN
     if attribute.cuts and rest.any():
         numbers = read_numbers(table, attribute.name)
@@ -61,9 +71,8 @@ def _by_spelling(
     words = np.ones(len(texts), bool)
     if attribute.cuts:
         # A numeric column may hold millions of plain numbers, which Python must not visit.
-        words = (
-            ~texts.str.contains(r"^ *-?[0-9.,]+ *$") | texts.is_in([*exact, *folded])
-        ).to_numpy()
+        trimmed = texts.str.strip_chars()
+        words = (~trimmed.str.contains("^-?[0-9.,]+$") | trimmed.is_in([*folded])).to_numpy()
     column = Column(texts.filter(words), np.arange(words.sum())).distinct()
     matches = [
         exact[text] if text in exact else folded.get(fold(text), UNKNOWN)
@@ -110,6 +119,7 @@ def labelled(table: Table, target: str, missing: Sequence[str], skip: bool) -> T
     column = table[target].distinct()
     keys = missing_keys(missing)
     absent: Mask = np.array([fold(text) in keys for text in column.texts], bool)
+    absent |= missing_numbers(column.texts, missing)
     if not absent.any():
         return table
     rows = absent[column.codes]

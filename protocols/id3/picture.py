@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from mpc import InputError
+from protocols.id3.schema import Attribute, bin_names
 from protocols.id3.show import hidden_part, visible
 from protocols.id3.tree import Leaf, Node, Split, Tree
 from protocols.tables.text import shortened
@@ -22,9 +23,10 @@ _STYLE = """\
 def dot_source(tree: Tree, max_depth: int | None = None, max_boxes: int | None = None) -> str:
     """The tree in the DOT language. A split's branches to leaves of one class share an arrow."""
     fills = {label: _FILLS[i % len(_FILLS)] for i, label in enumerate(tree.schema.classes)}
+    attributes = {attribute.name: attribute for attribute in tree.schema.attributes}
     title = _label(f"Predicts {tree.schema.target}", width=80)
     lines = [f"digraph tree {{\n{_STYLE}  label={title};\n  labelloc=t;"]
-    for number, (parent, values, node, is_cut) in enumerate(_boxes(tree.root, max_depth)):
+    for number, (parent, name, values, node, is_cut) in enumerate(_boxes(tree.root, max_depth)):
         if number == max_boxes:
             raise InputError(
                 f"The picture would have more than {max_boxes:,} boxes. Draw the top of the tree "
@@ -38,7 +40,8 @@ def dot_source(tree: Tree, max_depth: int | None = None, max_boxes: int | None =
             look = _label(node.attribute)
         lines.append(f"  n{number} [label={look}];")
         if values:
-            lines.append(f"  n{parent} -> n{number} [label={_label(*_edge_text(values))}];")
+            text = _edge_text(_with_bins_joined(attributes[name], values))
+            lines.append(f"  n{parent} -> n{number} [label={_label(*text)}];")
     return "\n".join([*lines, "}\n"])
 
 
@@ -64,20 +67,31 @@ def draw(tree: Tree, image_format: str, max_depth: int | None = None) -> bytes:
         raise InputError(f"Graphviz could not draw the tree: {cause}") from error
 
 
-def _boxes(root: Node, max_depth: int | None) -> Iterator[tuple[int, list[str], Node, bool]]:
-    """Each box's parent, the values on its arrow, its node, and whether its subtree is cut off."""
-    waiting: list[tuple[int, int, list[str], Node]] = [(0, 0, [], root)]
+def _boxes(root: Node, max_depth: int | None) -> Iterator[tuple[int, str, list[str], Node, bool]]:
+    """Each box's parent, its arrow's attribute and values, its node, and whether it is cut off."""
+    waiting: list[tuple[int, int, str, list[str], Node]] = [(0, 0, "", [], root)]
     number = 0
     while waiting:
-        depth, parent, values, node = waiting.pop()
-        yield parent, values, node, depth == max_depth
+        depth, parent, name, values, node = waiting.pop()
+        yield parent, name, values, node, depth == max_depth
         if isinstance(node, Split) and depth != max_depth:
             arrows: dict[Leaf | str, list[str]] = {}
             for value, child in node.children.items():
                 arrows.setdefault(child if isinstance(child, Leaf) else value, []).append(value)
             for shared in reversed(arrows.values()):
-                waiting.append((depth + 1, number, shared, node.children[shared[0]]))
+                waiting.append(
+                    (depth + 1, number, node.attribute, shared, node.children[shared[0]])
+                )
         number += 1
+
+
+def _with_bins_joined(attribute: Attribute, values: list[str]) -> list[str]:
+    """`values`, with each run of neighbouring bins as one range."""
+    chosen = [value in values for value in attribute.values[: attribute.bins]]
+    edges = [i for i in range(len(attribute.cuts)) if chosen[i] != chosen[i + 1]]
+    ranges = bin_names([attribute.cuts[i] for i in edges]) or ("any number",)
+    joined = ranges[0 if chosen[0] else 1 :: 2] if any(chosen) else ()
+    return [*joined, *(word for word in attribute.words if word in values)]
 
 
 def _edge_text(values: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mpc import InputError
 from mpc.files import FilePath, check_entries, check_format, read_text, replacing
 from protocols.id3 import deep_json
-from protocols.id3.schema import MAX_ATTRIBUTES, MAX_TOTAL_VALUES
+from protocols.id3.schema import MAX_ATTRIBUTES, MAX_TOTAL_VALUES, Schema
 from protocols.id3.schema_file import from_entries, to_entries
 from protocols.id3.tree import MAX_NODES, Leaf, Node, Split, Tree, walk
 
@@ -32,14 +32,15 @@ def read_tree(path: FilePath) -> Tree:
     check_entries(content, ["format", "schema", "root"], str(path))
     schema = from_entries(content.get("schema"), str(path))
     try:
-        tree = Tree(schema, _nodes(content.pop("root", None)))
+        tree = Tree(schema, _nodes(content.pop("root", None), schema))
         tree.check()
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     return tree
 
 
-def _nodes(root: object) -> Node:
+def _nodes(root: object, schema: Schema) -> Node:
+    branches = {attribute.name: attribute.values for attribute in schema.attributes}
     top: dict[str, Node] = {}
     waiting: list[tuple[dict[str, Node], dict[str, object]]] = [(top, {"": root})]
     leaf = functools.cache(Leaf)
@@ -52,6 +53,9 @@ def _nodes(root: object) -> Node:
                 children[value] = leaf(label)
             elif len(fields) == 2 and isinstance(attribute, str) and isinstance(below, dict):
                 split = children[value] = Split(attribute)
+                # JSON tools may reorder names, so the schema gives the order of the branches.
+                if len(order := branches.get(attribute, ())) == len(below):
+                    below = {key: below[key] for key in order if key in below} | below
                 waiting.append((split.children, below))
             else:
                 raise InputError(

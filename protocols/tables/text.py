@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 # Padding from fixed-width exports, zero-width spaces, and the marks of concatenated files.
 INVISIBLE = "\0\u200b\ufeff"
@@ -47,6 +48,8 @@ class Names:
 
 def number_text(number: float) -> str:
     """The shortest text that reads back as `number`."""
+    if 1e15 <= abs(number) < 1e16:  # Sixteen plain digits would read back as a code.
+        return format(Decimal(repr(number)).normalize(), "e")
     return repr(number + 0.0).removesuffix(".0")
 
 

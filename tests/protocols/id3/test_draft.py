@@ -86,6 +86,27 @@ def test_words_among_numbers_get_branches_unless_they_mean_missing():
     assert draft_column(cells, missing=["N/A"])[0].words == ("?",)
 
 
+def test_a_number_that_means_missing_is_found_in_any_spelling():
+    frame = pl.DataFrame({"x": ["1", " -99", "-99.0", "-99"], "y": "a"})
+    draft, (rows,) = draft_and_load(frame, "y", choices=DraftOptions(missing=["-99"]))
+    assert (draft.schema.attributes[0].values, rows.codes.tolist()) == (("1", "?"), [[0, 1, 1, 1]])
+
+
+def test_drafts_of_messy_cells_always_fit_their_rows():
+    rng = random.Random(0)
+    pool = ["", "?", " ? ", "1", "1.0", "01", "-0", "1e15", "1,5", "1.5", "２", "+3", "a", "A", "ß"]
+    pool += ["SS", "²", "2", "'=x", "=x", "1 000", "a  b", "\0", "nan", "1e-400", ".", "-"]
+    for _ in range(60):
+        tables = []
+        for _ in range(2):
+            cells = [*rng.sample(pool, rng.randrange(1, 5)), *map(str, range(rng.choice([0, 20])))]
+            tables.append(pl.DataFrame({"x": cells, "y": "k"}))
+        choices = DraftOptions(keep=["x"])
+        _, loaded = draft_and_load(tables, "y", choices=choices)
+        merged = merge_drafts([draft_schema(t, "y", choices=choices).schema for t in tables]).schema
+        assert [len(load_rows(table, merged)) for table in tables] == [*map(len, loaded)]
+
+
 def test_choices():
     assert len(draft_column([*range(30)] * 2, categorical=["x"])[0].words) == 30
     assert draft_column("ab", drop=["X"])[0] is None

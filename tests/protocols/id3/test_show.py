@@ -73,3 +73,17 @@ def test_text_stays_text_in_a_picture():
     drawn = {element.text for element in picture.iter("{http://www.w3.org/2000/svg}text")}
     assert drawn == {*texts, "Predicts y"}
     assert draw(TREE, "png").startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("labels", "arrows"),
+    [
+        ("aabab", ["up to 2, over 3", "over 2 up to 3, ?"]),
+        ("aaaab", ["any number", "?"]),
+    ],
+)
+def test_neighbouring_bins_on_one_arrow_are_one_range(labels, arrows):
+    number = Attribute.binned("n", [1, 2, 3], ["?"])
+    root = Split("n", dict(zip(number.values, map(Leaf, labels), strict=True)))
+    source = dot_source(Tree(Schema("y", ("a", "b"), (number,)), root))
+    assert [line.split('"')[1] for line in source.split("\n") if "->" in line] == arrows

@@ -51,6 +51,7 @@ def test_format_1_is_written_and_read_in_any_layout(load, tmp_path):
     assert (
         load(json.dumps(FORMAT_1, indent=2, sort_keys=True, ensure_ascii=False), "utf-16") == TREE
     )
+    assert load(json.dumps(FORMAT_1, sort_keys=True)).text() == TREE.text()
 
 
 def test_a_tree_of_one_leaf(tmp_path):

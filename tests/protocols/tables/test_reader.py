@@ -266,3 +266,26 @@ def test_an_ambiguous_number_is_not_guessed(saved, workbook):
         with pytest.raises(InputError, match=r"(line|row) 2: n is .*--decimal"):
             numbers_in(path)
         assert sorted(numbers_in(path, "point") + numbers_in(path, "comma")) == [1.234, 1234]
+
+
+def test_a_workbook_keeps_small_numbers_and_may_have_no_rows(workbook):
+    numbers = [1e-10, 1.23456789012e-5, 0.3, 123456789012345]
+    assert numbers_in(workbook(S=[["n"], *([n] for n in numbers)])) == numbers
+    assert numbers_in(workbook(S=[["n", "x"]])) == []
+
+
+def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "name")
+        sheet.write("XFD20000", "stray")
+    with pytest.raises(InputError, match="row 20,000 and column 16,384"):
+        read_table(tmp_path / "t.xlsx")
+
+
+def test_a_duration_among_texts_does_not_spoil_a_workbook(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["n", 1, 2])
+        sheet.write_column("B1", ["time", "none", 1.5], book.add_format({"num_format": "[h]:mm"}))
+    assert numbers_in(tmp_path / "t.xlsx") == [1, 2]
