@@ -1,0 +1,33 @@
+"""The innermost loops, and the choice between their implementations."""
+
+import functools
+import importlib
+import os
+
+from mpc.kernel.compiled import Compiled
+from mpc.kernel.twin import Twin
+from transport.errors import InputError
+
+Kernel = Twin
+
+
+@functools.cache
+def available() -> dict[str, Kernel]:
+    """The kernels that run on this machine, the fastest last."""
+    kernels = [Twin()]
+    try:
+        native = importlib.import_module("mpc.kernel._native")
+    except ImportError:
+        pass
+    else:
+        kernels += [Compiled(native, level + 1) for level in range(native.LEVEL)]
+    return {kernel.name: kernel for kernel in kernels}
+
+
+def current() -> Kernel:
+    """The kernel that MPC_KERNEL names, or else the fastest."""
+    kernels = available()
+    name = os.environ.get("MPC_KERNEL", "").strip().lower() or list(kernels)[-1]
+    if name not in kernels:
+        raise InputError(f"MPC_KERNEL is {name!r}, and this machine has: {', '.join(kernels)}.")
+    return kernels[name]

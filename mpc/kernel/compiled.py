@@ -1,0 +1,54 @@
+"""The C kernel, behind the twin's interface."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from mpc.kernel.twin import Array, Twin
+
+
+class Compiled(Twin):
+    scratch = 384 << 10
+    """Wires and one message of tables fit the second-level cache."""
+
+    def __init__(self, native: ModuleType, level: int) -> None:
+        self.name = ("aesni", "vaes")[level - 1]
+        self._native = native
+        self._level = level
+
+    def expand(self, keys: Array) -> Any:
+        schedules = np.empty(11 * keys.nbytes, np.uint8)
+        self._native.expand(self._level, keys, schedules)
+        return schedules
+
+    def run_gates(
+        self,
+        cipher: Any,
+        gates: Array,
+        wires: Array,
+        delta: Array | None,
+        tables: Array,
+        tweak: int,
+        domain: int,
+    ) -> None:
+        offset = b"" if delta is None else delta
+        self._native.run_gates(
+            self._level, cipher, gates, wires, wires.shape[1], offset, tables, tweak, domain
+        )
+
+    def pads(
+        self, cipher: Any, keys: Array, offset: Array, tweak: int, domain: int, out: Array
+    ) -> None:
+        self._native.pads(self._level, cipher, keys, offset, tweak, domain, out, out.shape[1])
+
+    def stream(self, cipher: Any, counter: int, out: Array) -> None:
+        self._native.stream(self._level, cipher, counter, out)
+
+    def extend(
+        self, ciphers: Any, counter: int, delta: Array, corrections: Array, out: Array
+    ) -> None:
+        self._native.extend(self._level, ciphers, counter, delta, corrections, out)
+
+    def select_sums(self, bits: Array, sums: Array, out: Array) -> None:
+        self._native.select_sums(self._level, bits, sums, out, out.shape[1])

@@ -1,0 +1,230 @@
+/* The inner loops, written once for a vector of W blocks. native.c includes this file for each
+ * instruction set, with FN, TARGET, vec, W and the operations on vec defined. twin.py says what
+ * each function computes. */
+
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define EACH(i, n) _Pragma("GCC unroll 16") for (int i = 0; i < (n); i++)
+
+INLINE void FN(encrypt)(const block *schedule, vec *x, const int n) {
+    EACH(i, n) x[i] ^= SPREAD(schedule);
+    EACH(round, 9) {
+        vec key = SPREAD(schedule + 1 + round);
+        EACH(i, n) x[i] = AES_ROUND(x[i], key);
+    }
+    EACH(i, n) x[i] = AES_LAST(x[i], SPREAD(schedule + 10));
+}
+
+/* x = π(π(x) ⊕ tweak) ⊕ π(x) */
+INLINE void FN(hash)(const block *schedule, vec *x, const vec *tweaks, const int n) {
+    vec y[8];
+    FN(encrypt)(schedule, x, n);
+    EACH(i, n) y[i] = x[i] ^ tweaks[i];
+    FN(encrypt)(schedule, y, n);
+    EACH(i, n) x[i] ^= y[i];
+}
+
+/* All ones in each block whose lowest bit is set. */
+INLINE vec FN(colour)(vec x) { return -LOW_HALF_TWICE(x & 1); }
+
+INLINE void FN(garble)(const Gate *g, size_t lane, const int n) {
+    vec x[8], tweaks[8], delta = SPREAD(g->delta);
+    EACH(i, 2 * n) {
+        x[2 * i] = LOAD((i & 1 ? g->b : g->a) + lane + i / 2 * W);
+        x[2 * i + 1] = x[2 * i] ^ delta;
+        tweaks[2 * i] = tweaks[2 * i + 1] =
+            COUNT(g->tweak + (i & 1) * g->lanes + lane + i / 2 * W, g->domain);
+    }
+    FN(hash)(g->schedule, x, tweaks, 4 * n);
+    EACH(i, n) {
+        size_t at = lane + i * W;
+        vec a = LOAD(g->a + at), pa = FN(colour)(a), pb = FN(colour)(LOAD(g->b + at));
+        vec first = x[4 * i] ^ x[4 * i + 1] ^ (pb & delta), both = x[4 * i + 2] ^ x[4 * i + 3];
+        STORE(g->rows + at, first);
+        STORE(g->rows + g->lanes + at, both ^ a);
+        STORE(g->out + at, x[4 * i] ^ (pa & first) ^ x[4 * i + 2] ^ (pb & both));
+    }
+}
+
+INLINE void FN(evaluate)(const Gate *g, size_t lane, const int n) {
+    vec x[8], tweaks[8];
+    EACH(i, 2 * n) {
+        x[i] = LOAD((i & 1 ? g->b : g->a) + lane + i / 2 * W);
+        tweaks[i] = COUNT(g->tweak + (i & 1) * g->lanes + lane + i / 2 * W, g->domain);
+    }
+    FN(hash)(g->schedule, x, tweaks, 2 * n);
+    EACH(i, n) {
+        size_t at = lane + i * W;
+        vec a = LOAD(g->a + at), sa = FN(colour)(a), sb = FN(colour)(LOAD(g->b + at));
+        vec first = LOAD(g->rows + at), second = LOAD(g->rows + g->lanes + at);
+        STORE(g->out + at, x[2 * i] ^ (sa & first) ^ x[2 * i + 1] ^ (sb & (second ^ a)));
+    }
+}
+
+static TARGET void FN(run_gates)(Gate g, const uint32_t *gates, size_t count, block *wires) {
+    const size_t lanes = g.lanes;
+    for (; count--; gates += 4) {
+        const block *a = g.a = wires + gates[1] * lanes, *b = g.b = wires + gates[2] * lanes;
+        block *out = g.out = wires + gates[3] * lanes;
+        size_t i = 0;
+        if (gates[0] == XOR) {
+            _Pragma("GCC unroll 4") for (; i + W <= lanes; i += W)
+                STORE(out + i, LOAD(a + i) ^ LOAD(b + i));
+            for (; i < lanes; i++) out[i] = a[i] ^ b[i];
+        } else if (gates[0] == MASK) {
+            for (; i + W <= lanes; i += W) STORE(out + i, LOAD(a + i) & LOAD(b + i));
+            for (; i < lanes; i++) out[i] = a[i] & b[i];
+        } else {
+            if (g.delta) {
+                for (; i + 2 * W <= lanes; i += 2 * W) FN(garble)(&g, i, 2);
+                for (; i < lanes; i++) garble_aesni(&g, i, 1);
+            } else {
+                for (; i + 4 * W <= lanes; i += 4 * W) FN(evaluate)(&g, i, 4);
+                for (; i < lanes; i++) evaluate_aesni(&g, i, 1);
+            }
+            g.rows += 2 * lanes;
+            g.tweak += 2 * lanes;
+        }
+    }
+}
+
+/* Eight vectors of blocks at a time, through a buffer, so that any width takes the same path. */
+static TARGET void FN(pads)(const block *schedule, const block *keys, size_t count, block offset,
+                            uint64_t tweak, uint64_t domain, uint8_t *out, size_t width) {
+    enum { N = 8 * W };
+    const size_t blocks = (width + 15) / 16;
+    block inner[N], pad[N];
+    vec x[8], y[8];
+    for (size_t first = 0; first < count; first += N, keys += N) {
+        const size_t n = MIN(N, count - first);
+        if (n < N) {
+            for (size_t i = 0; i < N; i++) inner[i] = i < n ? keys[i] : offset;
+        }
+        EACH(i, 8) x[i] = LOAD((n < N ? inner : keys) + i * W) ^ SPREAD(&offset);
+        FN(encrypt)(schedule, x, 8);
+        EACH(i, 8) STORE(inner + i * W, x[i]);
+        const size_t runs = width / (16 * N) * N; /* blocks of a wide pad that fill the vectors */
+        for (size_t k = 0; k < n && runs; k++) {
+            vec once = SPREAD(inner + k);
+            for (size_t j = 0; j < runs; j += N) {
+                EACH(i, 8) y[i] = once ^ COUNT(tweak + (first + k) * blocks + j + i * W, domain);
+                FN(encrypt)(schedule, y, 8);
+                EACH(i, 8) STORE((block *)(out + (first + k) * width) + j + i * W, y[i] ^ once);
+            }
+        }
+        for (size_t j = runs; j < blocks; j++) {
+            EACH(i, 8) y[i] = LOAD(inner + i * W) ^
+                              STRIDE(tweak + (first + i * W) * blocks + j, blocks, domain);
+            FN(encrypt)(schedule, y, 8);
+            EACH(i, 8) STORE(pad + i * W, y[i] ^ LOAD(inner + i * W));
+            scatter(out + first * width + 16 * j, width, pad, n, MIN(16, width - 16 * j));
+        }
+    }
+}
+
+static TARGET void FN(stream)(const block *schedule, uint64_t counter, block *out, size_t count) {
+    vec x[8];
+    block last[8 * W];
+    for (size_t at = 0; at < count; at += 8 * W) {
+        block *to = count - at >= 8 * W ? out + at : last;
+        EACH(i, 8) x[i] = COUNT(counter + at + i * W, 0);
+        FN(encrypt)(schedule, x, 8);
+        EACH(i, 8) STORE(to + i * W, x[i]);
+        if (to == last) memcpy(out + at, last, (count - at) * sizeof(block));
+    }
+}
+
+/* Eklundh's transposition of 128 × 128 bits, in each block of the vector at once. */
+INLINE void FN(transpose)(vec *rows) {
+    static const uint64_t masks[6] = {0x5555555555555555, 0x3333333333333333, 0x0f0f0f0f0f0f0f0f,
+                                      0x00ff00ff00ff00ff, 0x0000ffff0000ffff, 0x00000000ffffffff};
+    EACH(pass, 2) for (int group = 0; group < 16; group++) {
+        const int step = pass ? 8 : 1, first = pass ? group % 8 + group / 8 * 64 : group * 8;
+        vec r[8];
+        EACH(i, 8) r[i] = rows[first + i * step];
+        EACH(level, 3) EACH(i, 8) if (!(i >> level & 1)) {
+            const int shift = step << level, other = i | 1 << level;
+            vec swap = ((r[i] >> shift) ^ r[other]) & masks[3 * pass + level];
+            r[other] ^= swap;
+            r[i] ^= swap << shift;
+        }
+        EACH(i, 8) rows[first + i * step] = r[i];
+    }
+    for (int i = 0; i < 64; i++) {
+        vec low = rows[i], high = rows[i + 64];
+        rows[i] = LOW_HALVES(low, high);
+        rows[i + 64] = HIGH_HALVES(low, high);
+    }
+}
+
+static TARGET void FN(extend)(const block *schedules, uint64_t counter, const uint8_t *delta,
+                              block *corrections, size_t blocks, block *out) {
+    enum { V = 4, N = V * W };
+    vec rows[V][128];
+    for (size_t first = 0; first < blocks; first += N) {
+        const size_t n = MIN(N, blocks - first);
+        for (int group = 0; group < 32; group++) {
+            vec sums[16][V];
+            for (int seed = 0; seed < 16; seed++) {
+                vec x[V];
+                EACH(i, V) x[i] = COUNT(counter + first + i * W, 0);
+                FN(encrypt)(schedules + 11 * (16 * group + seed), x, V);
+                EACH(i, V) sums[seed][i] = x[i];
+            }
+            block part[N] = {{0}}, *correction = corrections + group * blocks + first;
+            block *at = n < N ? memcpy(part, correction, n * sizeof(block)) : correction;
+            EACH(i, V) {
+                vec given = LOAD(at + i * W);
+                EACH(bit, 4) { /* sum the odd entries, then fold each pair into one */
+                    vec odd = given & -(uint64_t)(delta[group / 2] >> (group % 2 * 4 + bit) & 1);
+                    EACH(k, 8 >> bit) {
+                        odd ^= sums[2 * k + 1][i];
+                        sums[k][i] = sums[2 * k][i] ^ sums[2 * k + 1][i];
+                    }
+                    rows[i][4 * group + bit] = odd;
+                }
+                STORE(at + i * W, given ^ sums[0][i]);
+            }
+            if (n < N) memcpy(correction, part, n * sizeof(block));
+        }
+        for (size_t k = 0; k < n; k++) {
+            if (k % W == 0) FN(transpose)(rows[k / W]);
+            for (int i = 0; i < 128; i++)
+                out[128 * (first + k) + i] = ((const block *)&rows[k / W][i])[k % W];
+        }
+    }
+}
+
+/* In strips of groups whose sums stay in the cache while every row passes. */
+static TARGET void FN(select_sums)(const uint8_t *bits, size_t rows, size_t bytes,
+                                   const block *sums, size_t blocks, block *out) {
+    const size_t strip = 1 + 1024 / (32 * blocks) * 4;
+    memset(out, 0, rows * blocks * sizeof(block));
+    for (size_t first = 0; first < bytes; first += strip)
+        for (size_t row = 0; row < rows; row++)
+            for (size_t column = 0; column < blocks; column += 8) {
+                vec total[8 / W];
+                block *to = out + row * blocks + column;
+                EACH(i, 8 / W) total[i] = LOAD(to + i * W);
+                for (size_t k = first; k < MIN(first + strip, bytes); k++) {
+                    const unsigned byte = bits[row * bytes + k];
+                    const block *low = sums + (32 * k + byte % 16) * blocks + column;
+                    const block *high = sums + (32 * k + 16 + byte / 16) * blocks + column;
+                    EACH(i, 8 / W) total[i] += LOAD(low + i * W) + LOAD(high + i * W);
+                }
+                EACH(i, 8 / W) STORE(to + i * W, total[i]);
+            }
+}
+
+#undef INLINE
+#undef EACH
+#undef FN
+#undef TARGET
+#undef vec
+#undef W
+#undef SPREAD
+#undef STRIDE
+#undef AES_ROUND
+#undef AES_LAST
+#undef LOW_HALF_TWICE
+#undef LOW_HALVES
+#undef HIGH_HALVES

@@ -1,0 +1,216 @@
+/* The C kernel: argument checks and the choice of instruction set. The loops are in loops.h. */
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <cpuid.h>
+#include <immintrin.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Buffers come from Python and from the network, so nothing is assumed to be aligned. */
+typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t pair __attribute__((vector_size(32), aligned(1), may_alias));
+
+enum { XOR, AND, MASK };
+enum { SCHEDULE = 11 * sizeof(block) };
+
+typedef struct {
+    const block *schedule, *delta, *a, *b; /* delta is NULL at the evaluator */
+    block *out, *rows;
+    size_t lanes;
+    uint64_t tweak, domain;
+} Gate;
+
+#undef MIN
+#define MIN(a, b) ((size_t)(a) < (size_t)(b) ? (size_t)(a) : (size_t)(b))
+#define LOAD(at) (*(const vec *)(at))
+#define STORE(at, value) (*(vec *)(at) = (value))
+#define COUNT(first, domain) STRIDE(first, 1, domain)
+
+/* Copy the first `size` bytes of each block to every `stride`th byte. */
+static inline void scatter(uint8_t *out, size_t stride, const block *from, size_t n, size_t size) {
+#define COPY(bytes) for (size_t i = 0; i < n; i++) memcpy(out + i * stride, from + i, bytes)
+    switch (size) { /* a constant size compiles to one move */
+    case 1: COPY(1); break;
+    case 2: COPY(2); break;
+    case 4: COPY(4); break;
+    case 8: COPY(8); break;
+    case 16: COPY(16); break;
+    default: COPY(size);
+    }
+}
+
+#define FN(name) name##_aesni
+#define TARGET __attribute__((target("aes,sse2")))
+#define vec block
+#define W 1
+#define SPREAD(at) (*(at))
+#define STRIDE(first, step, domain) ((vec){first, domain})
+#define AES_ROUND(x, key) (vec) _mm_aesenc_si128((__m128i)(x), (__m128i)(key))
+#define AES_LAST(x, key) (vec) _mm_aesenclast_si128((__m128i)(x), (__m128i)(key))
+#define LOW_HALF_TWICE(x) (vec) _mm_shuffle_epi32((__m128i)(x), 0x44)
+#define LOW_HALVES(x, y) (vec) _mm_unpacklo_epi64((__m128i)(x), (__m128i)(y))
+#define HIGH_HALVES(x, y) (vec) _mm_unpackhi_epi64((__m128i)(x), (__m128i)(y))
+#include "loops.h"
+
+#define FN(name) name##_vaes
+#define TARGET __attribute__((target("aes,avx2,vaes")))
+#define vec pair
+#define W 2
+#define SPREAD(at) (vec) _mm256_broadcastsi128_si256((__m128i)(*(at)))
+#define STRIDE(first, step, domain) \
+    (((vec)_mm256_set1_epi64x((long long)(first)) & (vec){-1, 0, -1, 0}) + \
+     (vec){0, domain, step, domain})
+#define AES_ROUND(x, key) (vec) _mm256_aesenc_epi128((__m256i)(x), (__m256i)(key))
+#define AES_LAST(x, key) (vec) _mm256_aesenclast_epi128((__m256i)(x), (__m256i)(key))
+#define LOW_HALF_TWICE(x) (vec) _mm256_shuffle_epi32((__m256i)(x), 0x44)
+#define LOW_HALVES(x, y) (vec) _mm256_unpacklo_epi64((__m256i)(x), (__m256i)(y))
+#define HIGH_HALVES(x, y) (vec) _mm256_unpackhi_epi64((__m256i)(x), (__m256i)(y))
+#include "loops.h"
+
+/* FIPS 197 §5.2. With its last word in every column, a last round is SubWord and adds Rcon. */
+static __attribute__((target("aes,sse2"))) void expand_key(const block *key, block *schedule) {
+    __m128i k = (__m128i)(*schedule = *key);
+    for (int round = 1, rcon = 1; round <= 10; round++, rcon = rcon << 1 ^ (rcon >> 7) * 0x11b) {
+        __m128i last = _mm_shuffle_epi32(k, 0xff);
+        last = _mm_srli_epi32(last, 8) | _mm_slli_epi32(last, 24);
+        k ^= _mm_slli_si128(k, 4);
+        k ^= _mm_slli_si128(k, 8);
+        k ^= _mm_aesenclast_si128(last, _mm_set1_epi32(rcon));
+        schedule[round] = (block)k;
+    }
+}
+
+static int best_level; /* 0: neither, 1: AES-NI, 2: VAES */
+
+#define CALL(name, ...) (level == 2 ? name##_vaes(__VA_ARGS__) : name##_aesni(__VA_ARGS__))
+#define RUN_IF(valid, statement) \
+    const int ok = level >= 1 && level <= best_level && (valid); \
+    if (ok) { Py_BEGIN_ALLOW_THREADS statement; Py_END_ALLOW_THREADS }
+
+static PyObject *finish(int ok, Py_buffer *buffers, int count) {
+    while (count--) PyBuffer_Release(buffers + count);
+    if (ok) Py_RETURN_NONE;
+    PyErr_SetString(PyExc_ValueError, "the kernel got a buffer, index or level that does not fit");
+    return NULL;
+}
+
+/* Whether a buffer holds exactly `count` items of `size` bytes, without overflow. */
+static int holds(const Py_buffer *buffer, Py_ssize_t count, Py_ssize_t size) {
+    return size > 0 && buffer->len % size == 0 && buffer->len / size == count;
+}
+
+static PyObject *py_expand(PyObject *self, PyObject *args) {
+    Py_buffer b[2]; /* keys, schedules */
+    int level;
+    if (!PyArg_ParseTuple(args, "iy*w*", &level, b, b + 1)) return NULL;
+    const Py_ssize_t count = b[0].len / 16;
+    RUN_IF(holds(b, count, 16) && holds(b + 1, count, SCHEDULE),
+           for (Py_ssize_t i = 0; i < count; i++)
+               expand_key((block *)b[0].buf + i, (block *)b[1].buf + 11 * i))
+    return finish(ok, b, 2);
+}
+
+static int gates_fit(const Py_buffer *list, size_t slots, const Py_buffer *rows, Py_ssize_t lanes) {
+    if (list->len % 16 || (uintptr_t)list->buf % 4) return 0;
+    Py_ssize_t ands = 0;
+    for (const uint32_t *g = list->buf, *end = g + list->len / 4; g < end; g += 4) {
+        if (g[0] > MASK || g[1] >= slots || g[2] >= slots || g[3] >= slots) return 0;
+        ands += g[0] == AND;
+    }
+    return holds(rows, ands, 32 * lanes);
+}
+
+static PyObject *py_run_gates(PyObject *self, PyObject *args) {
+    Py_buffer b[5]; /* schedule, gates, wires, delta (empty at the evaluator), tables */
+    int level;
+    Py_ssize_t lanes;
+    unsigned long long tweak, domain;
+    if (!PyArg_ParseTuple(args, "iy*y*w*ny*y*KK", &level, b, b + 1, b + 2, &lanes, b + 3, b + 4,
+                          &tweak, &domain))
+        return NULL;
+    Gate gate = {.schedule = b[0].buf, .delta = b[3].len ? b[3].buf : NULL, .rows = b[4].buf,
+                 .lanes = lanes, .tweak = tweak, .domain = domain};
+    RUN_IF(b[0].len == SCHEDULE && lanes > 0 && lanes < 1 << 24 &&
+               (b[3].len == 0 || (b[3].len == 16 && !b[4].readonly)) &&
+               gates_fit(b + 1, b[2].len / (16 * lanes), b + 4, lanes),
+           CALL(run_gates, gate, b[1].buf, b[1].len / 16, b[2].buf))
+    return finish(ok, b, 5);
+}
+
+static PyObject *py_pads(PyObject *self, PyObject *args) {
+    Py_buffer b[4]; /* schedule, keys, offset, out */
+    int level;
+    Py_ssize_t width;
+    unsigned long long tweak, domain;
+    if (!PyArg_ParseTuple(args, "iy*y*y*KKw*n", &level, b, b + 1, b + 2, &tweak, &domain, b + 3,
+                          &width))
+        return NULL;
+    const Py_ssize_t count = b[1].len / 16;
+    RUN_IF(b[0].len == SCHEDULE && holds(b + 1, count, 16) && b[2].len == 16 &&
+               holds(b + 3, count, width),
+           CALL(pads, b[0].buf, b[1].buf, count, *(block *)b[2].buf, tweak, domain, b[3].buf, width))
+    return finish(ok, b, 4);
+}
+
+static PyObject *py_stream(PyObject *self, PyObject *args) {
+    Py_buffer b[2]; /* schedule, out */
+    int level;
+    unsigned long long counter;
+    if (!PyArg_ParseTuple(args, "iy*Kw*", &level, b, &counter, b + 1)) return NULL;
+    RUN_IF(b[0].len == SCHEDULE && b[1].len % 16 == 0,
+           CALL(stream, b[0].buf, counter, b[1].buf, b[1].len / 16))
+    return finish(ok, b, 2);
+}
+
+static PyObject *py_extend(PyObject *self, PyObject *args) {
+    Py_buffer b[4]; /* schedules, delta, corrections, out */
+    int level;
+    unsigned long long counter;
+    if (!PyArg_ParseTuple(args, "iy*Ky*w*w*", &level, b, &counter, b + 1, b + 2, b + 3))
+        return NULL;
+    const Py_ssize_t blocks = b[2].len / (32 * 16);
+    RUN_IF(holds(b, 512, SCHEDULE) && b[1].len == 16 && holds(b + 2, blocks, 32 * 16) &&
+               holds(b + 3, blocks, 128 * 16),
+           CALL(extend, b[0].buf, counter, b[1].buf, b[2].buf, blocks, b[3].buf))
+    return finish(ok, b, 4);
+}
+
+static PyObject *py_select_sums(PyObject *self, PyObject *args) {
+    Py_buffer b[3]; /* bits, sums, out */
+    int level;
+    Py_ssize_t columns;
+    if (!PyArg_ParseTuple(args, "iy*y*w*n", &level, b, b + 1, b + 2, &columns)) return NULL;
+    const int sane = columns > 0 && columns < 1 << 22 && columns % 16 == 0;
+    const Py_ssize_t bytes = sane ? b[1].len / (256 * columns) : 0;
+    const Py_ssize_t rows = sane ? b[2].len / (8 * columns) : 0;
+    RUN_IF(sane && holds(b + 1, bytes, 256 * columns) && holds(b + 2, rows, 8 * columns) &&
+               holds(b, rows, bytes),
+           CALL(select_sums, b[0].buf, rows, bytes, b[1].buf, columns / 2, b[2].buf))
+    return finish(ok, b, 3);
+}
+
+static PyMethodDef methods[] = {
+    {"expand", py_expand, METH_VARARGS, NULL},
+    {"run_gates", py_run_gates, METH_VARARGS, NULL},
+    {"pads", py_pads, METH_VARARGS, NULL},
+    {"stream", py_stream, METH_VARARGS, NULL},
+    {"extend", py_extend, METH_VARARGS, NULL},
+    {"select_sums", py_select_sums, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native", NULL, -1, methods};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    unsigned a, b, c, d;
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("aes")) {
+        /* The test for AVX2 includes the operating system's support for its registers. */
+        const int vaes = __get_cpuid_count(7, 0, &a, &b, &c, &d) && c >> 9 & 1;
+        best_level = vaes && __builtin_cpu_supports("avx2") ? 2 : 1;
+    }
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddIntConstant(module, "LEVEL", best_level) < 0) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,137 @@
+"""Every kernel gives the bytes of the twin, and the twin those of the definitions."""
+
+import numpy as np
+import pytest
+from Crypto.Cipher import AES
+
+from mpc import kernel
+from mpc.kernel.twin import AND, XOR
+
+TWIN = kernel.available()["numpy"]
+every = pytest.mark.parametrize("k", kernel.available().values(), ids=kernel.available())
+compiled = pytest.mark.parametrize("k", list(kernel.available().values())[1:], ids=lambda k: k.name)
+
+
+def blocks(rng, *shape):
+    return rng.integers(0, 256, (*shape, 16), np.uint8).view("V16").reshape(shape)
+
+
+def number(block):
+    return int.from_bytes(bytes(block), "little")
+
+
+def aes(key, value):
+    return number(AES.new(key.tobytes(), AES.MODE_ECB).encrypt(value.to_bytes(16, "little")))
+
+
+@every
+def test_stream_is_aes_in_counter_mode(k):
+    rng = np.random.default_rng(0)
+    for count in (0, 1, 15, 16, 37):
+        key, out = blocks(rng, 1), np.empty(count, "V16")
+        k.stream(k.expand(key), 2**40, out)
+        assert [number(b) for b in out] == [aes(key, 2**40 + i) for i in range(count)]
+
+
+@every
+@pytest.mark.parametrize("width", [1, 2, 4, 7, 8, 16, 17, 128, 255, 256, 600])
+def test_pads_are_the_tweakable_hash(k, width):
+    rng = np.random.default_rng(width)
+    key, keys, offset = blocks(rng, 1), blocks(rng, 19), blocks(rng, 1)
+    out = np.empty((19, width), np.uint8)
+    k.pads(k.expand(key), keys, offset, 2**33, 5, out)
+    tweaks = iter(range(2**33 + (5 << 64), 2**70))
+    for x, pad in zip(keys, out, strict=True):
+        once = aes(key, number(x) ^ number(offset))
+        parts = [aes(key, once ^ next(tweaks)) ^ once for _ in range(0, width, 16)]
+        assert bytes(pad) == b"".join(p.to_bytes(16, "little") for p in parts)[:width]
+
+
+@every
+@pytest.mark.parametrize("lanes", [1, 2, 3, 8, 21])
+def test_gates_garble_alike_and_evaluate_to_the_clear_result(k, lanes):
+    rng = np.random.default_rng(lanes)
+    gates = np.column_stack([rng.integers(0, 2, 60), rng.integers(0, 9, (60, 3))]).astype("u4")
+    key, delta, zeros = blocks(rng, 1), blocks(rng, 1), blocks(rng, 9, lanes)
+    delta.view("u1")[0] |= 1
+    bits = rng.integers(0, 2, (9, lanes), np.uint8)
+
+    def active(labels):
+        raw = labels.view("u1").reshape(9, lanes, 16) ^ bits[..., None] * delta.view("u1")
+        return raw.view("V16").reshape(9, lanes)
+
+    def garble(by):
+        wires, tables = zeros.copy(), np.empty(32 * lanes * np.sum(gates[:, 0] == AND), "u1")
+        by.run_gates(by.expand(key), gates, wires, delta, tables, 99, 3)
+        return wires, tables
+
+    wires, tables = garble(k)
+    assert [wires.tobytes(), tables.tobytes()] == [part.tobytes() for part in garble(TWIN)]
+    held = active(zeros)
+    k.run_gates(k.expand(key), gates, held, None, tables, 99, 3)
+    for kind, a, b, out in gates:
+        bits[out] = bits[a] ^ bits[b] if kind == XOR else bits[a] & bits[b]
+    assert held.tobytes() == active(wires).tobytes()
+
+
+@every
+@pytest.mark.parametrize("count", [1, 3, 8, 11])
+def test_extension_follows_its_definition(k, count):
+    rng = np.random.default_rng(count)
+    seeds, delta = blocks(rng, 512), blocks(rng, 1)
+    given = rng.integers(0, 256, (32, 16 * count), np.uint8)
+    corrections, out = given.copy(), np.empty(128 * count, "V16")
+    k.extend(k.expand(seeds), 7, delta, corrections, out)
+    columns = np.unpackbits(out.view("u1").reshape(-1, 16), axis=1, bitorder="little").T
+    for group in (0, 13, 31):
+        streams = [
+            sum(aes(seed, 7 + i) << 128 * i for i in range(count))
+            for seed in seeds[16 * group : 16 * group + 16]
+        ]
+        total = np.bitwise_xor.reduce(np.array(streams, object))
+        assert number(corrections[group]) == number(given[group]) ^ total
+        for bit in range(4):
+            expected = number(given[group]) * (number(delta) >> 4 * group + bit & 1)
+            for index, stream in enumerate(streams):
+                expected ^= stream * (index >> bit & 1)
+            assert number(np.packbits(columns[4 * group + bit], bitorder="little")) == expected
+    twin_out = np.empty_like(out)
+    TWIN.extend(TWIN.expand(seeds), 7, delta, given, twin_out)
+    assert (out.tobytes(), corrections.tobytes()) == (twin_out.tobytes(), given.tobytes())
+
+
+@every
+@pytest.mark.parametrize(("size", "columns"), [(1, 16), (40, 32), (3, 96)])
+def test_select_sums(k, size, columns):
+    rng = np.random.default_rng(size)
+    bits = rng.integers(0, 256, (5, size), np.uint8)
+    sums = rng.integers(0, 2**64, (2 * size, 16, columns), np.uint64)
+    out = np.empty((5, columns), np.uint64)
+    k.select_sums(bits, sums, out)
+    for row, result in zip(bits, out, strict=True):
+        picked = [sums[g, number(row) >> 4 * g & 15] for g in range(2 * size)]
+        assert np.array_equal(result, np.sum(picked, axis=0))
+
+
+@compiled
+def test_the_c_kernel_refuses_buffers_that_do_not_fit(k):
+    one, wires = np.zeros(1, "V16"), np.zeros((4, 2), "V16")
+    cipher, tables = k.expand(one), np.zeros(64, "u1")
+
+    def gates(*row):
+        return np.array([row], "u4")
+
+    k.run_gates(cipher, gates(AND, 0, 1, 3), wires, one, tables, 0, 0)
+    for call in [
+        lambda: k.run_gates(cipher, gates(AND, 0, 1, 4), wires, one, tables, 0, 0),
+        lambda: k.run_gates(cipher, gates(3, 0, 1, 3), wires, one, tables, 0, 0),
+        lambda: k.run_gates(cipher, gates(AND, 0, 1, 3), wires, one, tables[:63], 0, 0),
+        lambda: k.run_gates(cipher, gates(AND, 0, 1, 3), wires, one, bytes(64), 0, 0),
+        lambda: k.run_gates(cipher[:-1], gates(AND, 0, 1, 3), wires, None, tables, 0, 0),
+        lambda: k.pads(cipher, one, one, 0, 0, np.zeros((2, 4), "u1")),
+        lambda: k.stream(cipher, 0, np.zeros(17, "u1")),
+        lambda: k.extend(cipher, 0, one, np.zeros(512, "u1"), np.zeros(128, "V16")),
+        lambda: k.select_sums(tables, np.zeros((2, 16, 16), "u8"), np.zeros((2, 16), "u8")),
+    ]:
+        with pytest.raises(ValueError, match="does not fit"):
+            call()
