@@ -42,10 +42,10 @@ def main() -> None:
             tables = ["examples/tennis-alice.csv", "examples/tennis-bob.csv"]
             run("mpc", "id3", "train", *tables, "--target", "Play Tennis")
         case ["test", *arguments]:
-            install(".[dev]")
+            install(".[test]")
             run("pytest", "-q", "-n", "2", *arguments)
         case ["lint"]:
-            install(".[dev]")
+            install(".[test]")
             run("ruff", "check", ".")
             run("ruff", "format", "--check", ".")
             run("mypy")

@@ -1,5 +1,6 @@
 """Messages to and from one peer. Each names its step, so parties out of step notice at once."""
 
+import contextlib
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,17 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transport.errors import MismatchError
-from transport.frames import Frames, Kind, is_printable
+from transport.frames import PREFIX_SIZE, Frames, Kind, is_printable
 from transport.link import MAX_FRAME
 
 CHUNK = MAX_FRAME - 1024
 """The payload of one frame. The rest is room for the prefix and the header."""
 
 _MAX_STEP = 200
+_ALIGNMENT = 16
+"""A payload starts at a multiple of this in its frame, since NumPy is slow on unaligned words."""
 _LENGTH = struct.Struct("<H")
 
 Payload = bytes | NDArray[Any]
 Wait = Callable[[Frames, Callable[[], bool]], None]
+Observer = Callable[[str, bool, memoryview], None]
+"""Called with each message's step, whether it was sent rather than received, and its payload."""
 
 
 @dataclass
@@ -42,6 +47,7 @@ class Channel:
         self.peer = frames.peer
         self.bytes = 0
         """Payload so far, in both directions."""
+        self.observer: Observer | None = None
         self._frames = frames
         self._wait = wait
         self._clock = clock
@@ -63,6 +69,14 @@ class Channel:
         """Send and receive at once, for a step in which both sides send."""
         return self._transfer(self._split(step, payload), step, size, exact)
 
+    @contextlib.contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Messages in this block count for neither bytes nor rounds, and are not observed."""
+        before = self.bytes, self._clock.received, self._clock.rounds, self.observer
+        self.observer = None
+        yield
+        self.bytes, self._clock.received, self._clock.rounds, self.observer = before
+
     def _split(
         self, step: str, payload: Payload
     ) -> Iterator[tuple[Kind, tuple[bytes | memoryview, ...]]]:
@@ -73,8 +87,11 @@ class Channel:
         depth = self._clock.received + 1
         self._clock.rounds = max(self._clock.rounds, depth)
         self.bytes += len(data)
+        if self.observer:
+            self.observer(_name(step), True, data)
         header = msgpack.packb([step[-_MAX_STEP:], len(data), depth])
-        yield Kind.FIRST, (_LENGTH.pack(len(header)), header, data[:CHUNK])
+        padding = bytes(-(PREFIX_SIZE + _LENGTH.size + len(header)) % _ALIGNMENT)
+        yield Kind.FIRST, (_LENGTH.pack(len(header)), header, padding, data[:CHUNK])
         for start in range(CHUNK, len(data), CHUNK):
             yield Kind.MORE, (data[start : start + CHUNK],)
 
@@ -111,6 +128,9 @@ class Channel:
                 raise frames.malformed("message")
             if message is None:
                 length, body = self._read_header(body, step, size, exact)
+                if len(body) == length:  # the whole message, which then needs no copy
+                    message, filled = np.frombuffer(body, np.uint8), length
+                    continue
                 message = np.empty(length, np.uint8)
             if filled + len(body) > len(message):
                 raise frames.malformed("message")
@@ -118,6 +138,8 @@ class Channel:
             filled += len(body)
         assert message is not None
         self.bytes += filled
+        if self.observer:
+            self.observer(_name(step), False, message.data)
         return message
 
     def _read_header(
@@ -141,7 +163,7 @@ class Channel:
             )
         self._clock.received = max(self._clock.received, depth)
         self._clock.rounds = max(self._clock.rounds, depth)
-        return length, body[end:]
+        return length, body[end + -(PREFIX_SIZE + end) % _ALIGNMENT :]
 
     def _out_of_step(self, mine: str, theirs: str) -> MismatchError:
         if _name(mine) == _name(theirs):

@@ -7,6 +7,9 @@ class Error(Exception):
     party: str | None = None
     """The party at which it happened, once a runner has seen it."""
 
+    location: str | None = None
+    """The line of the author's own code at which it happened, if there is one."""
+
     is_echo = False
     """Whether it only reports that another party gave up, which has the real cause."""
 
@@ -25,3 +28,7 @@ class MismatchError(Error):
 
 class PeerError(Error):
     """Another party failed, or the network did."""
+
+
+class ProtocolError(Error):
+    """A protocol's own code raised an exception, which is this one's cause."""

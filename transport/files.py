@@ -1,6 +1,7 @@
 """Reading the text files that people write by hand."""
 
 import os
+import re
 import tomllib
 from collections.abc import Collection
 from typing import Any
@@ -10,6 +11,12 @@ from transport.errors import InputError
 FilePath = str | os.PathLike[str]
 
 MAX_TOML_BYTES = 4_000_000
+
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#.*"
+)
+_LONG_KEY = re.compile(r"(?:\.[\w \t-]++){8}")
 
 
 def decode(data: bytes, source: FilePath) -> str:
@@ -36,10 +43,14 @@ def read_text(path: FilePath, limit: int) -> str:
     return decode(data, path)
 
 
-def read_toml(path: FilePath) -> dict[str, Any]:
+def read_toml(path: FilePath, limit: int = MAX_TOML_BYTES) -> dict[str, Any]:
     """A TOML file of format 1, without its `format` entry."""
+    text = read_text(path, limit)
     try:
-        content = tomllib.loads(read_text(path, MAX_TOML_BYTES))
+        # tomllib's time and memory grow with the square of a dotted key's length.
+        if _LONG_KEY.search(_STRING_OR_COMMENT.sub("s", text)):
+            raise RecursionError
+        content = tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except RecursionError:

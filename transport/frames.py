@@ -16,6 +16,7 @@ WINDOW = 16 * 1024 * 1024
 
 _LEAST_CHARGE = 4096  # so that the window bounds the number of frames too
 _PREFIX = struct.Struct("<BQ")
+PREFIX_SIZE = _PREFIX.size
 _NUMBER = struct.Struct("<Q")
 
 
@@ -75,7 +76,7 @@ class Frames:
         self._sent += 1
         self.progress_sent += kind != Kind.WAITING
         if kind in (Kind.FIRST, Kind.MORE):
-            self._credit -= max(len(frame) - _PREFIX.size, _LEAST_CHARGE)
+            self._credit -= max(len(frame) - PREFIX_SIZE, _LEAST_CHARGE)
 
     def take(self) -> tuple[int, memoryview]:
         """The next frame of a message, for which the peer gets its credit back."""
@@ -101,14 +102,14 @@ class Frames:
     def drain(self) -> None:
         while (frame := self.link.receive()) is not None:
             self.heard_at = time.monotonic()
-            if frame.more or len(frame) < _PREFIX.size:
+            if frame.more or len(frame) < PREFIX_SIZE:
                 raise self.malformed("frame")
             kind, number = _PREFIX.unpack_from(frame.buffer)
             if number != self._received:
                 raise PeerError(f"A frame from {self.peer} was lost. Start the run again.")
             self._received += 1
             self.progress_received += kind != Kind.WAITING
-            self._sort(kind, frame.buffer[_PREFIX.size :])
+            self._sort(kind, frame.buffer[PREFIX_SIZE:])
 
     def _sort(self, kind: int, body: memoryview) -> None:
         if kind in (Kind.FIRST, Kind.MORE) and self._unread < WINDOW:

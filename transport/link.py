@@ -140,7 +140,7 @@ class Listener(Link):
         frame = super().receive()
         if frame is not None and not self.is_open:
             self.service()  # an earlier stray may have had the same descriptor
-            self._descriptor = int(frame.get(zmq.SRCFD))  # type: ignore[call-overload]
+            self._descriptor = int(frame.get(zmq.SRCFD))
             self.is_open = True
             self.is_lost = self._descriptor not in self._connections
         return frame

@@ -1,0 +1,67 @@
+"""Secure two-party computation that reads like NumPy."""
+
+from typing import Any
+
+from mpc.circuits.bristol import load_circuit
+from mpc.circuits.circuit import Circuit
+from mpc.primitives.randomness import Random
+from mpc.runtime.cost import Cost, Run
+from mpc.runtime.local import run_local, simulate
+from mpc.runtime.party import run_party
+from mpc.runtime.protocol import Protocol, protocol
+from mpc.runtime.session import Session
+from mpc.values.functions import concatenate, exp, log, maximum, minimum, sort, sqrt, stack, where
+from mpc.values.fuse import fuse
+from mpc.values.lookup import lookup
+from mpc.values.secret import Secret
+from mpc.values.shares import Shares
+from mpc.values.types import Bit, Fixed, Int, Type, UInt
+from transport.errors import Error, InputError, MismatchError, PeerError, ProtocolError
+
+__all__ = [
+    "Bit",
+    "Circuit",
+    "Cost",
+    "Error",
+    "Fixed",
+    "InputError",
+    "Int",
+    "MismatchError",
+    "PeerError",
+    "Protocol",
+    "ProtocolError",
+    "Random",
+    "Run",
+    "Secret",
+    "Session",
+    "Shares",
+    "Type",
+    "UInt",
+    "concatenate",
+    "exp",
+    "fuse",
+    "load_circuit",
+    "log",
+    "lookup",
+    "main",
+    "maximum",
+    "minimum",
+    "protocol",
+    "run_local",
+    "run_party",
+    "simulate",
+    "sort",
+    "sqrt",
+    "stack",
+    "where",
+]
+
+
+def main(protocol: Protocol[..., Any]) -> None:
+    """Give a script the command line of `mpc run`. It does nothing when the script is imported."""
+    import sys
+
+    if sys._getframe(1).f_globals.get("__name__") == "__main__":
+        from mpc.cli.running import command
+
+        command(protocol).main()

@@ -1,0 +1,1 @@
+"""Boolean circuits: building, arithmetic and files. No cryptography."""

@@ -1,0 +1,151 @@
+"""Integer arithmetic in two's complement. Adding, comparing and selecting cost one AND a bit."""
+
+import functools
+from collections.abc import Iterable
+
+from mpc.circuits.builder import Builder, Word
+from mpc.circuits.circuit import ONE, ZERO
+
+
+def constant(value: int, bits: int) -> Word:
+    return [ONE if value >> i & 1 else ZERO for i in range(bits)]
+
+
+def resize(x: Word, bits: int, signed: bool = False) -> Word:
+    return (x + [x[-1] if signed else ZERO] * (bits - len(x)))[:bits]
+
+
+def invert(c: Builder, x: Word) -> Word:
+    return [c.not_(bit) for bit in x]
+
+
+def select(c: Builder, choice: int, if_set: Word, otherwise: Word) -> Word:
+    return [c.mux(choice, a, b) for a, b in zip(if_set, otherwise, strict=True)]
+
+
+def keep_if(c: Builder, condition: int, x: Word) -> Word:
+    return [c.and_(condition, bit) for bit in x]
+
+
+def any_of(c: Builder, bits: Iterable[int]) -> int:
+    return functools.reduce(c.or_, bits, ZERO)
+
+
+def add_with_carry(c: Builder, x: Word, y: Word, carry: int = ZERO) -> tuple[Word, int]:
+    total = []
+    for a, b in zip(x, y, strict=True):
+        total.append(c.xor(c.xor(a, b), carry))
+        # The majority of three. Pivoting on a known bit lets a second known one make it free.
+        pivot, u, v = sorted((a, b, carry), key=lambda bit: not c.is_known([bit]))
+        carry = c.xor(pivot, c.and_(c.xor(pivot, u), c.xor(pivot, v)))
+    return total, carry
+
+
+def add(c: Builder, x: Word, y: Word, carry: int = ZERO) -> Word:
+    return add_with_carry(c, x, y, carry)[0]
+
+
+def try_subtract(c: Builder, x: Word, y: Word) -> tuple[Word, int]:
+    """x − y, and whether x ≥ y as unsigned numbers."""
+    return add_with_carry(c, x, invert(c, y), ONE)
+
+
+def subtract(c: Builder, x: Word, y: Word) -> Word:
+    return try_subtract(c, x, y)[0]
+
+
+def negate_if(c: Builder, condition: int, x: Word) -> Word:
+    return add(c, [c.xor(condition, bit) for bit in x], constant(0, len(x)), condition)
+
+
+def less(c: Builder, x: Word, y: Word, signed: bool = False) -> int:
+    if signed:
+        x, y = [*x[:-1], c.not_(x[-1])], [*y[:-1], c.not_(y[-1])]
+    return c.not_(try_subtract(c, x, y)[1])
+
+
+def differ(c: Builder, x: Word, y: Word) -> int:
+    return any_of(c, map(c.xor, x, y))
+
+
+def multiply(c: Builder, x: Word, y: Word, bits: int, signed: bool = False) -> Word:
+    """The lowest `bits` of the product, by shifting and adding."""
+    if c.is_known(x):
+        x, y = y, x
+    total = constant(0, bits)
+    for i, bit in enumerate(y[:bits]):
+        if bit == ZERO:
+            continue
+        # The sum so far has no more bits than this, and above them only its sign repeats.
+        width = min(len(x) + 1, bits - i)
+        row = resize(keep_if(c, bit, x[:width]), width, signed)
+        is_negative = signed and i == len(y) - 1 and bits > len(y)
+        row = (subtract if is_negative else add)(c, total[i : i + width], row)
+        total = resize(total[:i] + row, bits, signed)
+    return total
+
+
+def _divide_unsigned(c: Builder, x: Word, y: Word) -> tuple[Word, Word]:
+    """Long division. The running remainder is only as wide as it can be by then."""
+    bits = len(y)
+    while len(y) > 1 and y[-1] == ZERO:
+        y = y[:-1]
+    too_wide = [ZERO] * (len(y) + 2)
+    for i in reversed(range(len(y))):
+        too_wide[i] = c.or_(y[i], too_wide[i + 1])
+    quotient: Word = []
+    rest: Word = []
+    for bit in reversed(x):
+        rest = [bit, *rest[: len(y)]]
+        difference, fits = try_subtract(c, rest, resize(y, len(rest)))
+        quotient.append(c.and_(fits, c.not_(too_wide[len(rest)])))
+        rest = select(c, quotient[-1], difference, rest)
+    return quotient[::-1], resize(rest[: len(y)], bits)
+
+
+def divide(c: Builder, x: Word, y: Word, signed: bool) -> tuple[Word, Word]:
+    """Python's x // y and x % y, as wide as x and y. Both are 0 where y is."""
+    nonzero = any_of(c, y)
+    if not signed:
+        quotient, rest = _divide_unsigned(c, x, y)
+        return keep_if(c, nonzero, quotient), keep_if(c, nonzero, rest)
+    # With y made positive, a negative x has ⌊x/y⌋ = ~(~x // y), and the rest y + ~(~x % y).
+    flipped, y = y[-1], negate_if(c, y[-1], y)
+    wide = negate_if(c, flipped, resize(x, len(x) + 1, signed))
+    sign = wide[-1]
+    quotient, rest = _divide_unsigned(c, [c.xor(sign, bit) for bit in wide[:-1]], y)
+    quotient = [c.xor(sign, bit) for bit in quotient]
+    rest = add(c, [c.xor(sign, bit) for bit in rest], keep_if(c, sign, y))
+    return keep_if(c, nonzero, quotient), keep_if(c, nonzero, negate_if(c, flipped, rest))
+
+
+def shift_right(c: Builder, x: Word, amount: Word, fill: int = ZERO) -> Word:
+    """A barrel shifter, for an unsigned amount of any size."""
+    stages = (len(x) - 1).bit_length()
+    for i, bit in enumerate(amount[:stages]):
+        x = select(c, bit, x[1 << i :] + [fill] * (1 << i), x)
+    return select(c, any_of(c, amount[stages:]), [fill] * len(x), x)
+
+
+def shift_left(c: Builder, x: Word, amount: Word) -> Word:
+    return shift_right(c, x[::-1], amount)[::-1]
+
+
+def normalise(c: Builder, x: Word) -> tuple[Word, Word]:
+    """x shifted left until its top bit is set, and by how much."""
+    amount = []
+    for i in reversed(range((len(x) - 1).bit_length())):
+        amount.append(c.not_(any_of(c, x[-(1 << i) :])))
+        x = select(c, amount[-1], [ZERO] * (1 << i) + x[: -(1 << i)], x)
+    return x, amount[::-1]
+
+
+def centred_sum(c: Builder, x: Word, y: Word, modulus: int, bits: int) -> Word:
+    """The lowest `bits` of the representative of x + y in [−m/2, m/2), for x, y < m."""
+    width = modulus.bit_length() + 2
+    total = add(c, resize(x, width), resize(y, width))
+    once, twice = (
+        c.not_(less(c, total, constant(wraps * modulus - modulus // 2, width))) for wraps in (1, 2)
+    )
+    excess = select(c, twice, constant(2 * modulus, bits), constant(modulus, bits))
+    return subtract(c, resize(total, bits), keep_if(c, once, excess))

@@ -1,0 +1,104 @@
+"""Square root, logarithm and exponential on signed fixed point, by shifting and adding."""
+
+import decimal
+from fractions import Fraction
+
+from mpc.circuits import integers as ints
+from mpc.circuits.builder import Builder, Word
+from mpc.circuits.circuit import ONE, ZERO
+
+
+def scaled_log(value: Fraction, scale: int) -> int:
+    """ln(value)·scale, rounded. `decimal` rounds correctly, so every machine agrees."""
+    with decimal.localcontext(decimal.Context(prec=scale.bit_length() // 3 + 30)):
+        return round((decimal.Decimal(value.numerator) / value.denominator).ln() * scale)
+
+
+def _step_log(i: int, precision: int, bits: int) -> Word:
+    return ints.constant(scaled_log(1 + Fraction(1, 2**i), 1 << precision), bits)
+
+
+def _with_guard(precision: int) -> int:
+    """Each of about `precision` steps errs by a few units, which must stay below half of one."""
+    return precision + (precision + 16).bit_length() + 5
+
+
+def _rounded(c: Builder, x: Word, dropped: int) -> Word:
+    return ints.add(c, x[dropped:], ints.constant(0, len(x) - dropped), x[dropped - 1])
+
+
+def sqrt(c: Builder, x: Word, fraction: int) -> Word:
+    """Rounded down, digit by digit. A negative x gives 0."""
+    radicand = [ZERO] * fraction + x[:-1]
+    radicand += [ZERO] * (len(radicand) % 2)
+    root: Word = []
+    rest: Word = []
+    for i in reversed(range(0, len(radicand), 2)):
+        rest = ints.resize(radicand[i : i + 2] + rest, len(root) + 3)
+        difference, fits = ints.try_subtract(c, rest, [ONE, ZERO, *root, ZERO])
+        rest = ints.select(c, fits, difference, rest)
+        root = [fits, *root]
+    return ints.keep_if(c, c.not_(x[-1]), ints.resize(root, len(x)))
+
+
+def log(c: Builder, x: Word, fraction: int) -> Word:
+    """Within one unit of the last place. x ≤ 0, and results below the type's range, give its
+    least value.
+
+    With x = m·2^e and m in [½, 1), factors 1 + 2^-i are multiplied into m while it stays below 1,
+    and their logarithms are taken off e·ln 2.
+    """
+    precision = _with_guard(fraction) + len(x).bit_length()
+    width = max(precision + len(x).bit_length() + 2, precision - fraction + len(x))
+    mantissa, shift = ints.normalise(c, x)
+    is_positive = c.and_(mantissa[-1], c.not_(x[-1]))
+    mantissa = ([ZERO] * precision + mantissa)[-precision:]
+    ln2 = scaled_log(Fraction(2), 1 << precision)
+    lost = ints.multiply(c, ints.resize(shift or [ZERO], width), ints.constant(ln2, width), width)
+    small = ints.constant(0, precision + 1)
+    for i in range(1, _with_guard(fraction)):
+        grown, overflows = ints.add_with_carry(c, mantissa, ints.resize(mantissa[i:], precision))
+        mantissa = ints.select(c, overflows, mantissa, grown)
+        term = ints.keep_if(c, c.not_(overflows), _step_log(i, precision, precision + 1))
+        small = ints.add(c, small, term)
+    lost = ints.add(c, lost, ints.resize(small, width))
+    total = ints.subtract(c, ints.constant((len(x) - fraction) * ln2, width), lost)
+    result = _rounded(c, total, precision - fraction)
+    is_too_low = c.and_(result[-1], ints.any_of(c, ints.invert(c, result[len(x) - 1 :])))
+    least = ints.constant(1 << len(x) - 1, len(x))
+    return ints.select(c, c.and_(is_positive, c.not_(is_too_low)), result[: len(x)], least)
+
+
+def exp(c: Builder, x: Word, fraction: int) -> Word:
+    """Within one unit of the last place. A result above the type's range gives its greatest value.
+
+    x + (fraction + 2)·ln 2 is written as q·ln 2 + Σ ln(1 + 2^-i), so the result is 2^q·Π(1 + 2^-i)
+    in quarters of the last place.
+    """
+    steps = _with_guard(len(x) + 2)
+    stages = (len(x) + 2).bit_length()
+    precision = steps + stages
+    ln2 = scaled_log(Fraction(2), 1 << precision)
+    width = precision + max(len(x) - fraction, stages) + 2
+    wide = ints.resize([ZERO] * (precision - fraction) + x, width, signed=True)
+    rest = ints.add(c, wide, ints.constant((fraction + 2) * ln2, width))
+    is_tiny = rest[-1]
+    is_huge = c.not_(ints.less(c, rest, ints.constant((len(x) + 1) * ln2, width)))
+
+    def take(part: Word) -> int:
+        nonlocal rest
+        rest = rest[: len(part)]
+        difference, fits = ints.try_subtract(c, rest, part)
+        rest = ints.select(c, fits, difference, rest)
+        return fits
+
+    doublings = [take(ints.constant(ln2 << j, precision + j + 1)) for j in reversed(range(stages))]
+    value = ints.constant(1 << precision, precision + 2)
+    for i in range(1, steps):
+        fits = take(_step_log(i, precision, min(precision, precision - i + 2)))
+        value = ints.add(c, value, ints.resize(ints.keep_if(c, fits, value[i:]), len(value)))
+    value = ints.shift_left(c, ints.resize(value, precision + len(x) + 3), doublings[::-1])
+    result = _rounded(c, value, precision + 2)
+    is_huge = c.or_(is_huge, ints.any_of(c, result[len(x) - 1 :]))
+    greatest = ints.constant((1 << len(x) - 1) - 1, len(x))
+    return ints.keep_if(c, c.not_(is_tiny), ints.select(c, is_huge, greatest, result[: len(x)]))

@@ -1,0 +1,104 @@
+"""The options that every command with parties has, and the run that they describe."""
+
+import contextlib
+import functools
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from mpc import files, kernel
+from mpc.cli.progress import progress_display
+from mpc.runtime.cost import Run
+from mpc.runtime.crews import Processes
+from mpc.runtime.local import as_run
+from mpc.runtime.party import DEFAULT_TIMEOUT, Seat, Settings, read_timeout, run_seat, take_seat
+from mpc.runtime.protocol import Protocol
+from transport.errors import Error
+from transport.network import Network
+
+Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
+
+_FAREWELL = 2.0
+"""Seconds that a party with a bad input tries to reach its peers, so that they stop waiting."""
+
+
+@dataclass(frozen=True)
+class Launcher:
+    me: str | None
+    """The one party to run, or None to run all of them on this machine."""
+    parties: str | None
+    key: str | None
+    timeout: float
+    report: str | None
+
+    def run(self, protocol: Protocol[..., Any], prepare: Prepare) -> Run:
+        """`prepare` gives the inputs by party and the public parameters. It is called once the
+        keys are checked, and if it fails, peers that already wait are told to stop."""
+        if self.report:
+            files.check_writable(self.report)
+        if kernel.current().name == "numpy":
+            click.echo(
+                "Note: running on the NumPy kernel, which is slower than the C one.", err=True
+            )
+        with progress_display() as progress:
+            if self.me and self.parties and self.key:
+                seat = take_seat(protocol, self.me, self.parties, self.key)
+                inputs, public = self._prepared(protocol, seat, prepare)
+                if sys.stderr.isatty():
+                    peers = " and ".join(route.peer for route in seat.routes)
+                    click.echo(f"Connecting to {peers}, for up to {self.timeout:g} s.", err=True)
+                run = run_seat(protocol, seat, inputs.get(self.me), public, self.timeout, progress)
+            else:
+                with Processes(protocol) as crew:
+                    run = as_run(crew.run(*prepare(), Settings(self.timeout), progress))
+        if self.report:
+            files.write_text(self.report, json.dumps(run.cost.to_dict(), indent=2) + "\n")
+        return run
+
+    def _prepared(
+        self, protocol: Protocol[..., Any], seat: Seat, prepare: Prepare
+    ) -> tuple[Mapping[str, object], Mapping[str, Any]]:
+        try:
+            inputs, public = prepare()
+            return inputs, protocol.complete(public)
+        except Error as error:
+            patience = min(self.timeout, _FAREWELL)
+            with contextlib.suppress(Error), Network(seat.me, seat.routes, seat.key, patience):
+                raise Error from error
+            raise
+
+
+def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --parties, --as, --key, --timeout and --report to a click command, which gets them as
+    one `launcher` argument."""
+
+    @click.option("--parties", metavar="FILE", help="Run one party, with this parties file.")
+    @click.option("--as", "me", metavar="NAME", help="The party to run.")
+    @click.option("--key", metavar="FILE", help="That party's secret key.")
+    @click.option(
+        "--timeout",
+        type=float,
+        default=DEFAULT_TIMEOUT,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long a peer may take to appear, or stay silent.",
+    )
+    @click.option("--report", metavar="FILE", help="Write the cost and all reveals here, as JSON.")
+    @functools.wraps(command)
+    def with_launcher(
+        me: str | None,
+        parties: str | None,
+        key: str | None,
+        timeout: float,
+        report: str | None,
+        **rest: Any,
+    ) -> Any:
+        if len({each is None for each in (me, parties, key)}) > 1 or "" in (me, parties, key):
+            raise click.UsageError("To run one party, give all of --parties, --as and --key.")
+        return command(launcher=Launcher(me, parties, key, read_timeout(timeout), report), **rest)
+
+    return with_launcher

@@ -1,0 +1,111 @@
+"""The command line of any protocol: values in, and results out, as JSON."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+import numpy as np
+
+from mpc import files
+from mpc.cli.errors import Command
+from mpc.cli.launcher import Launcher, party_options
+from mpc.runtime.protocol import Protocol, checked
+from transport.errors import InputError
+
+MAX_VALUE_BYTES = 1_000_000_000
+
+
+def assignments(given: Sequence[str], option: str) -> list[tuple[str, str, str]]:
+    """Each NAME=TEXT or NAME=@FILE as its name, its text, and how to refer to it in an error."""
+    found = []
+    for each in given:
+        name, is_pair, text = each.partition("=")
+        if not is_pair:
+            raise InputError(f"Write {option} as NAME=VALUE, or NAME=@FILE to read it from a file.")
+        if text.startswith("@"):
+            found.append((name, files.read_text(text[1:], MAX_VALUE_BYTES), text[1:]))
+        else:
+            found.append((name, text, f"{option} {name}"))
+    return found
+
+
+def check_owner(name: str, protocol: Protocol[..., Any], launcher: Launcher) -> None:
+    protocol.check_party(name)
+    if launcher.me not in (None, name):
+        raise InputError(f"This runs {launcher.me} alone, so it takes no input of {name}.")
+
+
+def _values(given: Sequence[str], option: str) -> dict[str, Any]:
+    values = {}
+    for name, text, source in assignments(given, option):
+        if name in values:
+            raise InputError(f"{option} {name} is given twice.")
+        try:
+            values[name] = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{source} is not JSON ({error}). Write a number as 1200.5, a list as [1, 2], and "
+                "text in double quotes."
+            ) from None
+    return values
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def value_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in [
+        click.option("-o", "--output", metavar="FILE", help="Write the results here."),
+        click.option("--set", "public", multiple=True, metavar="NAME=JSON", help="A public value."),
+        click.option(
+            "--input",
+            "inputs",
+            multiple=True,
+            metavar="PARTY=JSON",
+            help="A private input. PARTY=@FILE keeps it out of the process list.",
+        ),
+    ]:
+        command = option(command)
+    return party_options(command)
+
+
+def launch(
+    protocol: Protocol[..., Any],
+    launcher: Launcher,
+    inputs: Sequence[str],
+    public: Sequence[str],
+    output: str | None,
+) -> None:
+    def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
+        if output:
+            files.check_writable(output)
+        private = _values(inputs, "--input")
+        for name in private:
+            check_owner(name, protocol, launcher)
+        return private, _values(public, "--set")
+
+    results = launcher.run(protocol, prepare).results
+    try:
+        text = json.dumps(results, default=_plain) + "\n"
+    except (TypeError, ValueError):  # keys that JSON does not have
+        text = json.dumps({name: repr(result) for name, result in results.items()}) + "\n"
+    if output:
+        files.write_text(output, text)
+    else:
+        click.echo(text, nl=False)
+
+
+def command(protocol: Protocol[..., Any]) -> click.Command:
+    @click.command(cls=Command, help=checked(protocol).__doc__)
+    @value_options
+    def run(**options: Any) -> None:
+        launch(protocol, **options)
+
+    return run

@@ -1,0 +1,1 @@
+"""Garbled circuits: half-gates for speed, and the classic four rows for reading."""

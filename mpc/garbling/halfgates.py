@@ -1,0 +1,74 @@
+"""Runs a circuit across a batch, in tiles that fit the cache, and streams its tables.
+
+The garbler holds each wire's label for 0, and the label for 1 is that ⊕ Δ. The evaluator holds
+the label of the wire's value. Δ's lowest bit is 1, so the lowest bits of the two parties' labels,
+their colours, are XOR shares of the value.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mpc.circuits.circuit import FIRST_INPUT, Circuit
+from mpc.primitives.blocks import BLOCK, ONES, ZERO, Array, Shape, tiles, times
+from mpc.primitives.hashing import Hash
+from mpc.primitives.line import Line
+from transport.channel import CHUNK
+
+TABLE_SIZE = 32
+_MAX_LANES = 4096
+
+
+def rows(array: Array, shape: Shape, tile: slice) -> Array:
+    """Elements `tile`, in C order, of `array` broadcast to `shape` and its own last axis."""
+    width = array.shape[-1]
+    if array.shape[:-1] != shape:
+        array = np.broadcast_to(array, (*shape, width))
+    try:
+        return np.reshape(array, (math.prod(shape), width), copy=False)[tile]
+    except ValueError:  # flattening would copy all of it
+        return array[np.unravel_index(np.arange(tile.start, tile.stop), shape)]
+
+
+class HalfGates:
+    """The garbler's side if `delta` is given, and the evaluator's otherwise."""
+
+    def __init__(self, line: Line, hash_: Hash, delta: Array | None, scratch: int) -> None:
+        self.one = ZERO if delta is None else delta
+        """This party's label of the constant 1."""
+        self._line = line
+        self._hash = hash_
+        self._delta = delta
+        self._scratch = scratch
+        self._tables = np.empty(CHUNK, np.uint8)
+
+    def run(self, circuit: Circuit, inputs: Sequence[Array], shape: Shape) -> Array:
+        """The labels of all outputs. Each input is labels, or public bits, along its last axis."""
+        count = math.prod(shape)
+        most = min(max(self._scratch // (16 * circuit.slots) // 8 * 8, 8), _MAX_LANES)
+        outputs = np.empty((count, len(circuit.output_slots)), BLOCK)
+        wires = np.empty((0, 0), BLOCK)
+        for tile in tiles(count, most):
+            lanes = tile.stop - tile.start
+            if lanes != wires.shape[1]:
+                wires = np.empty((circuit.slots, lanes), BLOCK)
+                wires[:FIRST_INPUT] = np.stack([ZERO, self.one, ONES])
+                segments = circuit.segments(CHUNK // (TABLE_SIZE * lanes))
+            slot = FIRST_INPUT
+            for each in inputs:
+                part = rows(each, shape, tile).T
+                wires[slot : slot + len(part)] = part if part.dtype == BLOCK else times(part, ONES)
+                slot += len(part)
+            for gates, and_gates in segments:
+                self._run_segment(gates, wires, TABLE_SIZE * and_gates * lanes)
+            outputs[tile] = wires.take(circuit.output_slots, axis=0).T
+        self._line.and_gates += count * circuit.and_gates
+        return outputs.reshape(*shape, outputs.shape[1])
+
+    def _run_segment(self, gates: Array, wires: Array, size: int) -> None:
+        garbles = self._delta is not None
+        tables = self._tables[:size] if garbles or not size else self._line.receive(size)
+        self._hash.run_gates(gates, wires, self._delta, tables)
+        if garbles and size:
+            self._line.send(tables)

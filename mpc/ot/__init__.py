@@ -1,0 +1,1 @@
+"""Oblivious transfer, and the arithmetic that is built on it."""

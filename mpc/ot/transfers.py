@@ -1,0 +1,51 @@
+"""1-of-N OT of chosen messages (Naor and Pinkas 1999), of which 1-of-2 is the smallest case.
+
+Each bit of the choice is one random OT. A message's pad is the XOR of one pseudorandom function
+for each bit, keyed by that bit's key and evaluated at the message's index. So the index is hashed
+together with all of its keys, and no pad or part of one is used twice.
+"""
+
+import numpy as np
+
+from mpc.ot.extension import Receiver, Sender
+from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.integers import to_bits
+
+_KEYS_AT_ONCE = 1 << 20
+_BYTES_AT_ONCE = 1 << 18
+
+
+def _index_bits(options: int) -> int:
+    return max(1, (options - 1).bit_length())
+
+
+def send(sender: Sender, messages: Array) -> None:
+    """Offer the bytes `messages[transfer, option]`."""
+    count, options, size = messages.shape
+    bits = _index_bits(options)
+    has_bit = to_bits(np.arange(options), bits).T.astype(bool)[:, :, None]
+    for batch in tiles(count, _KEYS_AT_ONCE // bits):
+        offered = messages[batch]
+        keys = sender.correlated(len(offered) * bits).reshape(-1, bits)
+        for tile in tiles(len(offered), _BYTES_AT_ONCE // (options * size)):
+            sealed = offered[tile].copy()
+            for bit in range(bits):
+                zero, one = sender.pads(keys[tile, bit], options * size)
+                sealed ^= np.where(has_bit[bit], *(p.reshape(sealed.shape) for p in (one, zero)))
+            sender.line.send(sealed)
+
+
+def receive(receiver: Receiver, choices: Array, options: int, size: int) -> Array:
+    """The `size` bytes of each chosen message."""
+    bits = _index_bits(options)
+    messages = np.empty((len(choices), size), np.uint8)
+    for batch in tiles(len(choices), _KEYS_AT_ONCE // bits):
+        wanted, found = choices[batch], messages[batch]
+        keys = receiver.correlated(to_bits(wanted, bits).reshape(-1)).reshape(-1, bits)
+        for tile in tiles(len(wanted), _BYTES_AT_ONCE // (options * size)):
+            count = tile.stop - tile.start
+            opened = receiver.line.receive(count * options * size).reshape(count, -1)
+            for bit in range(bits):
+                opened = opened ^ receiver.pads(keys[tile, bit], options * size)
+            found[tile] = opened.reshape(count, options, size)[np.arange(count), wanted[tile]]
+    return messages

@@ -1,0 +1,1 @@
+"""Blocks, hashes, randomness, rings and groups: what OT and garbling are made of."""

@@ -1,0 +1,42 @@
+"""Arrays of 128-bit blocks: wire labels, OT keys and seeds."""
+
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Shape = tuple[int, ...]
+
+BLOCK = np.dtype("V16")
+ZERO = np.zeros(1, BLOCK)
+ONES = np.frombuffer(b"\xff" * 16, BLOCK)
+
+
+def random_blocks(count: int) -> Array:
+    return np.frombuffer(bytearray(os.urandom(16 * count)), BLOCK)
+
+
+def colours(blocks: Array) -> Array:
+    """The lowest bit of each block, as uint8."""
+    result: Array = blocks[..., None].view(np.uint8)[..., 0] & 1
+    return result
+
+
+def times(bits: Array, block: Array) -> Array:
+    """`block` where a bit is 1, and the zero block elsewhere."""
+    return np.concatenate([ZERO, block]).take(bits)
+
+
+def xor(a: Array, b: Array) -> Array:
+    """The XOR of two arrays of one shape."""
+    words = [np.ascontiguousarray(each).reshape(-1).view(np.uint64) for each in (a, b)]
+    result: Array = (words[0] ^ words[1]).view(BLOCK).reshape(a.shape)
+    return result
+
+
+def tiles(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size`, or at least 1, that cover `count` items."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

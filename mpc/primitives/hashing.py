@@ -1,0 +1,49 @@
+"""The tweakable hash of gates and OTs, and the only place where tweaks are handed out."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from mpc import kernel
+from mpc.primitives.blocks import BLOCK, ZERO, Array
+
+
+class Domain(IntEnum):
+    """The upper half of a tweak. Each has one `Hash` at each party."""
+
+    GATES = 0
+    GARBLER_SENDS = 1
+    EVALUATOR_SENDS = 2
+
+
+class Hash:
+    """H(x, i) = π(π(x) ⊕ i) ⊕ π(x), where π is AES under the run's key.
+
+    The lower half of a tweak is a counter. Both parties advance it alike, and it never goes back.
+    """
+
+    def __init__(self, key: bytes, domain: Domain) -> None:
+        self._kernel = kernel.current()
+        self._cipher = self._kernel.expand(np.frombuffer(key, BLOCK))
+        self._domain = domain
+        self._next = 0
+
+    def pads(self, keys: Array, width: int, *offsets: Array) -> list[Array]:
+        """For each offset, `width` bytes from each key ⊕ offset. The two keys of one OT share
+        its tweaks."""
+        keys = np.ascontiguousarray(keys).reshape(-1)
+        tweak = self._reserve(len(keys) * -(-width // 16))
+        results = []
+        for offset in offsets or [ZERO]:
+            results.append(np.empty((len(keys), width), np.uint8))
+            if results[-1].size:
+                self._kernel.pads(self._cipher, keys, offset, tweak, self._domain, results[-1])
+        return results
+
+    def run_gates(self, gates: Array, wires: Array, delta: Array | None, tables: Array) -> None:
+        tweak = self._reserve(len(tables) // 16)
+        self._kernel.run_gates(self._cipher, gates, wires, delta, tables, tweak, self._domain)
+
+    def _reserve(self, count: int) -> int:
+        self._next += count
+        return self._next - count

@@ -1,0 +1,51 @@
+"""Random values from AES in counter mode."""
+
+import hashlib
+import math
+import os
+
+import numpy as np
+
+from mpc import kernel
+from mpc.primitives.blocks import BLOCK, Array, Shape
+
+
+def derive(seed: bytes, purpose: str) -> bytes:
+    """An independent 16-byte key for each purpose."""
+    return hashlib.sha256(hashlib.sha256(seed).digest() + purpose.encode()).digest()[:16]
+
+
+class Random:
+    """Cryptographic random values, seeded by the operating system.
+
+    Parties that share a `seed` draw the same values, on any machine.
+    """
+
+    def __init__(self, seed: bytes | None = None) -> None:
+        key = derive(os.urandom(32) if seed is None else seed, "random")
+        self._kernel = kernel.current()
+        self._cipher = self._kernel.expand(np.frombuffer(key, BLOCK))
+        self._counter = 0
+
+    def bytes(self, count: int) -> Array:
+        """`count` uniform bytes, as uint8."""
+        out = np.empty(-(-count // 16), BLOCK)
+        self._kernel.stream(self._cipher, self._counter, out)
+        self._counter += len(out)
+        return out.view(np.uint8)[:count]
+
+    def integers(self, bound: int, shape: int | Shape) -> Array:
+        """Uniform int64 from 0 to `bound` − 1, by rejection and so without bias."""
+        if not 0 < bound <= 2**63:
+            raise ValueError("bound must be between 1 and 2**63")
+        count = shape if isinstance(shape, int) else math.prod(shape)
+        values = np.empty(0, np.uint64)
+        while len(values) < count:
+            drawn = self.bytes(8 * (count - len(values))).view("<u8")
+            drawn &= (1 << (bound - 1).bit_length()) - 1
+            values = np.concatenate([values, drawn[drawn < bound]])
+        return values.astype(np.int64).reshape(shape)
+
+    def permutation(self, count: int) -> Array:
+        """A uniform order of 0 … `count` − 1: the ranks of 128-bit values, which do not tie."""
+        return np.lexsort(self.bytes(16 * count).view("<u8").reshape(2, count))

@@ -1,0 +1,1 @@
+"""Running protocols: sessions, one party, all parties on one machine, and the cost."""

@@ -1,0 +1,82 @@
+"""What a run cost, and what it opened."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Work:
+    seconds: float = 0.0
+    bytes: int = 0
+    """Payload in both directions."""
+    rounds: int = 0
+    """The longest chain of messages in which each waits for the one before."""
+    and_gates: int = 0
+    ots: int = 0
+
+    def add(self, other: "Work", sign: int = 1) -> None:
+        for each in dataclasses.fields(Work):
+            setattr(self, each.name, getattr(self, each.name) + sign * getattr(other, each.name))
+
+    def add_parallel(self, other: "Work") -> None:
+        """Add the work of another pair of parties, which shares this one's time."""
+        seconds, rounds = max(self.seconds, other.seconds), max(self.rounds, other.rounds)
+        self.add(other)
+        self.seconds, self.rounds = seconds, rounds
+
+    def _row(self, name: str, width: int) -> str:
+        return (
+            f"{name:<{width}} {self.seconds:9.3f} {self.bytes:15,} {self.rounds:8,} "
+            f"{self.and_gates:15,} {self.ots:13,}"
+        )
+
+
+@dataclass
+class Opening:
+    """All that one line of a protocol opened. It never holds the values."""
+
+    step: str
+    """`reveal`, `message` for a plain one, `shape` for an input's, or `ot`."""
+    where: str
+    section: str
+    to: tuple[str, ...]
+    what: str
+    times: int = 0
+    values: int = 0
+
+
+@dataclass
+class Cost(Work):
+    sections: dict[str, Work] = field(default_factory=dict)
+    """By the names given to `s.section`. A nested one is `outer/inner`, and part of `outer`."""
+    revealed: list[Opening] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def __str__(self) -> str:
+        width = max(map(len, ["total", *self.sections]))
+        heads = f"{'seconds':>9} {'bytes':>15} {'rounds':>8} {'AND gates':>15} {'OTs':>13}"
+        lines = [f"{'':<{width}} {heads}", self._row("total", width)]
+        lines += [work._row(name, width) for name, work in self.sections.items()]
+        for each in self.revealed:
+            lines.append(
+                f"{each.step} to {' and '.join(each.to)}: {each.values:,} × {each.what} "
+                f"({each.where})"
+            )
+        return "\n".join(lines)
+
+
+@dataclass
+class Run:
+    """Each party's result, as `run["alice"]`, and the cost."""
+
+    results: dict[str, Any]
+    cost: Cost
+
+    def __getitem__(self, party: str) -> Any:
+        return self.results[party]
+
+    def __repr__(self) -> str:
+        return f"Run({self.results!r})"

@@ -1,0 +1,230 @@
+"""All parties on one machine, each in a thread or in a process of its own."""
+
+import multiprocessing
+import multiprocessing.connection
+import os
+import queue
+import signal
+import threading
+import time
+import traceback
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from multiprocessing.reduction import ForkingPickler
+from types import TracebackType
+from typing import Any, Self
+
+from mpc.runtime.party import Outcome, Seat, Settings, blamed_on, play
+from mpc.runtime.protocol import Protocol
+from mpc.runtime.session import Progress
+from transport.errors import Error, InputError, PeerError
+from transport.keys import Key
+from transport.parties import loopback_routes
+
+_GRACE = 2.0
+"""Seconds after an error in which the party with the real cause may still report it."""
+
+Report = tuple[str, Outcome | Error | tuple[str, int, int | None]]
+"""A party's name, and its outcome, error or progress."""
+
+
+def loopback_seats(protocol: Protocol[..., Any]) -> list[Seat]:
+    keys = {name: Key.generate() for name in protocol.parties}
+    return [Seat(name, routes, keys[name]) for name, routes in loopback_routes(keys).items()]
+
+
+def _work(seat: Seat, job: Callable[[], Any], tell: Callable[[Report], None], cancel: Any) -> None:
+    def progress(description: str, done: int, total: int | None) -> None:
+        tell((seat.me, (description, done, total)))
+
+    try:
+        with blamed_on(seat.me):
+            protocol, value, public, settings = job()
+            tell((seat.me, play(protocol, seat, value, public, settings, progress, cancel)))
+    except Error as error:
+        tell((seat.me, error))
+    except KeyboardInterrupt:
+        stopped = PeerError(f"{seat.me} was interrupted.")
+        stopped.is_echo = True
+        tell((seat.me, stopped))
+
+
+class Crew(ABC):
+    """A context manager: no party outlives it."""
+
+    def __init__(self, protocol: Protocol[..., Any], seats: Sequence[Seat] | None = None) -> None:
+        self._protocol = protocol
+        self._seats = seats or loopback_seats(protocol)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._stop()
+        self._close_servers()
+
+    def run(
+        self,
+        inputs: Mapping[str, object],
+        public: Mapping[str, Any] | None,
+        settings: Settings,
+        progress: Progress | None = None,
+    ) -> dict[str, Outcome]:
+        for name in inputs:
+            self._protocol.check_party(name)
+        complete = self._protocol.complete(public)
+        for seat in self._seats:
+            self._assign(seat, (self._protocol, inputs.get(seat.me), complete, settings))
+        outcomes: dict[str, Outcome] = {}
+        errors: list[Error] = []
+        deadline = float("inf")
+        while len(outcomes) + len(errors) < len(self._seats) and time.monotonic() < deadline:
+            match self._next_report(0.1):
+                case name, Outcome() as outcome:
+                    outcomes[name] = outcome
+                case _, Error() as error:
+                    errors.append(error)
+                    deadline = min(deadline, time.monotonic() + _GRACE)
+                case _, (description, done, total) if progress:
+                    progress(description, done, total)
+        if errors:
+            raise min(errors, key=lambda error: (error.is_echo, isinstance(error, PeerError)))
+        return {name: outcomes[name] for name in self._protocol.parties}
+
+    def _close_servers(self) -> None:
+        for seat in self._seats:
+            for route in seat.routes:
+                if route.server:
+                    route.server.close()
+
+    @abstractmethod
+    def _assign(self, seat: Seat, job: tuple[Any, ...]) -> None: ...
+
+    @abstractmethod
+    def _next_report(self, wait: float) -> Report | None: ...
+
+    @abstractmethod
+    def _stop(self) -> None: ...
+
+
+class Threads(Crew):
+    def __enter__(self) -> Self:
+        self._reports: queue.Queue[Report] = queue.Queue()
+        self._cancel = threading.Event()
+        self._threads: list[threading.Thread] = []
+        return self
+
+    def _assign(self, seat: Seat, job: tuple[Any, ...]) -> None:
+        arguments = (seat, lambda: job, self._reports.put, self._cancel)
+        self._threads.append(
+            threading.Thread(target=_work, args=arguments, name=seat.me, daemon=True)
+        )
+        self._threads[-1].start()
+
+    def _next_report(self, wait: float) -> Report | None:
+        try:
+            return self._reports.get(timeout=wait)
+        except queue.Empty:
+            return None
+
+    def _stop(self) -> None:
+        """A thread cannot be killed. It ends at its next wait, message or progress report."""
+        self._cancel.set()
+        for thread in self._threads:
+            thread.join(_GRACE)
+
+
+class Processes(Crew):
+    """The processes start on entry, so they load while the caller prepares the inputs."""
+
+    def __enter__(self) -> Self:
+        self._pipes: dict[str, Any] = {}
+        self._processes: dict[str, Any] = {}
+        spawn = multiprocessing.get_context("spawn")
+        # The parties inherit this, so that Ctrl-C reaches only their parent, which ends them.
+        is_main = threading.current_thread() is threading.main_thread()
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None
+        try:
+            for seat in self._seats:
+                self._pipes[seat.me], far_end = spawn.Pipe()
+                process = spawn.Process(target=_serve, args=(seat, far_end), name=seat.me)
+                process.start()
+                self._processes[seat.me] = process
+                far_end.close()
+        except BaseException:
+            self._stop()
+            raise
+        finally:
+            self._close_servers()
+            if handler is not None:
+                signal.signal(signal.SIGINT, handler)
+        return self
+
+    def _assign(self, seat: Seat, job: tuple[Any, ...]) -> None:
+        try:
+            data = ForkingPickler.dumps(job)
+        except Error:
+            raise
+        except Exception as error:
+            raise InputError(f"{seat.me}'s input cannot go to another process: {error}.") from error
+        try:
+            self._pipes[seat.me].send_bytes(data)
+        except OSError:
+            raise self._died(seat.me) from None
+
+    def _next_report(self, wait: float) -> Report | None:
+        ready = multiprocessing.connection.wait(self._pipes.values(), wait)
+        for name, pipe in self._pipes.items():
+            if pipe in ready:
+                try:
+                    report: Report = pipe.recv()
+                except (EOFError, OSError):
+                    report = name, self._died(name)
+                if not isinstance(report[1], tuple):
+                    self._pipes.pop(name).close()
+                return report
+        return None
+
+    def _died(self, name: str) -> PeerError:
+        process = self._processes[name]
+        process.join(_GRACE)
+        hint = (
+            "It was killed, perhaps for lack of memory."
+            if (process.exitcode or 0) < 0
+            else 'A script must start a run under `if __name__ == "__main__":`.'
+        )
+        return PeerError(f"{name}'s process ended with status {process.exitcode}. {hint}")
+
+    def _stop(self) -> None:
+        for name, process in self._processes.items():
+            if name not in self._pipes:  # it has reported, and may still be flushing its output
+                process.join(_GRACE)
+            process.kill()
+            process.join()
+        for pipe in self._pipes.values():
+            pipe.close()
+
+
+def _serve(seat: Seat, pipe: Any) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+    def tell(report: Report) -> None:
+        if isinstance(error := report[1], Error):  # a traceback does not survive the pipe
+            error.add_note(
+                f"\nIn {seat.me}'s process:\n{''.join(traceback.format_exception(error))}"
+            )
+        pipe.send(report)
+
+    _work(seat, pipe.recv, tell, None)
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,56 @@
+"""Running every party of a protocol on this machine, for real or in the clear."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mpc.runtime.cost import Run
+from mpc.runtime.crews import Processes, Threads
+from mpc.runtime.ledger import total_cost
+from mpc.runtime.party import Outcome, Settings, read_options, read_timeout
+from mpc.runtime.protocol import Protocol, checked
+
+
+def as_run(outcomes: Mapping[str, Outcome]) -> Run:
+    cost = total_cost({name: outcome.record for name, outcome in outcomes.items()})
+    return Run({name: outcome.result for name, outcome in outcomes.items()}, cost)
+
+
+def run_local(
+    protocol: Protocol[..., Any],
+    /,
+    *,
+    public: Mapping[str, Any] | None = None,
+    processes: bool = False,
+    timeout: float | None = None,
+    options: Mapping[str, Any] | None = None,
+    **inputs: object,
+) -> Run:
+    """Run all parties with real cryptography on loopback sockets, each with its own input.
+
+    They run in threads, or in spawned `processes`, which is faster for long runs. The one option
+    is `progress`, a function that `s.progress` calls.
+    """
+    progress = read_options(options, "progress").get("progress")
+    settings = Settings(read_timeout(timeout))
+    with (Processes if processes else Threads)(checked(protocol)) as crew:
+        return as_run(crew.run(inputs, public, settings, progress))
+
+
+def simulate(
+    protocol: Protocol[..., Any],
+    /,
+    *,
+    public: Mapping[str, Any] | None = None,
+    processes: bool = False,
+    timeout: float | None = None,
+    options: Mapping[str, Any] | None = None,
+    **inputs: object,
+) -> Run:
+    """`run_local` in the clear, with the same results and the same counts in its cost.
+
+    With `options={"overflow": True}`, a result that wraps around is an error that names its line.
+    """
+    chosen = read_options(options, "progress", "overflow")
+    settings = Settings(read_timeout(timeout), True, bool(chosen.get("overflow")))
+    with (Processes if processes else Threads)(checked(protocol)) as crew:
+        return as_run(crew.run(inputs, public, settings, chosen.get("progress")))

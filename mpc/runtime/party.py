@@ -1,0 +1,193 @@
+"""Runs one party: connect, shake hands, call the protocol, and close."""
+
+import contextlib
+import numbers
+import os
+import sysconfig
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mpc import kernel
+from mpc.engine import Engine
+from mpc.kernel.twin import Twin
+from mpc.primitives.line import Line
+from mpc.runtime.cost import Run
+from mpc.runtime.exchanges import Pair
+from mpc.runtime.ledger import Ledger, Record, total_cost
+from mpc.runtime.protocol import Protocol, checked, comparable
+from mpc.runtime.session import Progress, Session
+from mpc.simulation import Simulation
+from mpc.values.context import Context
+from transport.errors import Error, InputError, ProtocolError
+from transport.files import FilePath
+from transport.handshake import shake_hands
+from transport.keys import Key
+from transport.network import Network
+from transport.parties import Route, find_routes
+
+DEFAULT_TIMEOUT = 300.0
+MAX_TIMEOUT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    timeout: float = DEFAULT_TIMEOUT
+    simulates: bool = False
+    checks_overflow: bool = False
+    keeps_view: bool = False
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Who a party is, and how it reaches the others. Without a key nothing is encrypted."""
+
+    me: str
+    routes: Sequence[Route]
+    key: Key | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Any
+    record: Record
+
+
+def read_timeout(timeout: float | None) -> float:
+    if timeout is None:
+        return DEFAULT_TIMEOUT
+    if not isinstance(timeout, numbers.Real) or not 0 < float(timeout) <= MAX_TIMEOUT:
+        raise InputError(f"The time-out is in seconds: above 0, and at most {MAX_TIMEOUT:,}.")
+    return float(timeout)
+
+
+def read_options(options: Mapping[str, Any] | None, *allowed: str) -> dict[str, Any]:
+    for name in options or {}:
+        if name not in allowed:
+            raise InputError(f"There is no option {name!r} here, only: {', '.join(allowed)}.")
+    return dict(options or {})
+
+
+def play(
+    protocol: Protocol[..., Any],
+    seat: Seat,
+    value: object,
+    public: dict[str, Any],
+    settings: Settings,
+    progress: Progress | None = None,
+    cancel: threading.Event | None = None,
+) -> Outcome:
+    with (
+        blamed_on(seat.me),
+        Network(seat.me, seat.routes, seat.key, settings.timeout, cancel) as network,
+    ):
+        engines = _agree(protocol, network, public, settings)
+        lines = {peer: engine.line for peer, engine in engines.items()}
+        ledger = Ledger(lines, network.clock, settings.keeps_view)
+        pairs = {}
+        for peer, engine in engines.items():
+            order = (seat.me, peer) if engine.is_garbler else (peer, seat.me)
+            pairs[peer] = Pair(Context(engine, settings.checks_overflow), ledger, order, seat.me)
+
+        def report(description: str, done: int, total: int | None) -> None:
+            network.check()
+            if progress:
+                progress(description, done, total)
+
+        session = Session(seat.me, protocol.parties, pairs, ledger, report)
+        try:
+            result = protocol(session, *protocol.arguments(value), **public)
+        finally:
+            for pair in pairs.values():
+                pair.context.is_open = False
+        return Outcome(result, ledger.close())
+
+
+def _agree(
+    protocol: Protocol[..., Any], network: Network, public: dict[str, Any], settings: Settings
+) -> dict[str, Engine]:
+    """Shake hands with each peer. Of each pair, the party declared first garbles."""
+    described = {name: comparable(value, name) for name, value in public.items()}
+    names, scratch, engines = protocol.parties, kernel.current().scratch, {}
+    for peer in (name for name in names if name != network.me):
+        channel = network.channels[peer]
+        run, features = shake_hands(
+            channel, network.me, protocol.name, names, described, {"scratch": scratch}
+        )
+        # Tiles must be the same on both sides, and the slower kernel needs the larger ones.
+        agreed = max(scratch, min(features["scratch"], Twin.scratch))
+        is_garbler = names.index(network.me) < names.index(peer)
+        kind = Simulation if settings.simulates else Engine
+        engines[peer] = kind(Line(channel), is_garbler, run, agreed)
+    return engines
+
+
+@contextlib.contextmanager
+def blamed_on(party: str | None) -> Iterator[None]:
+    """Make any exception an `Error` that names the party and the author's line."""
+    try:
+        yield
+    except Error as error:
+        error.party = error.party or party
+        error.location = error.location or _location(error)
+        raise
+    except (Exception, SystemExit) as cause:
+        wrapped = ProtocolError(f"{type(cause).__name__}: {cause}")
+        wrapped.party, wrapped.location = party, _location(cause)
+        raise wrapped from cause
+
+
+def _location(error: BaseException) -> str | None:
+    """The innermost line that is neither twoparty's nor a library's."""
+    root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    ours = [os.path.join(root, name, "") for name in ("mpc", "protocols", "scripts", "transport")]
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        path = frame.f_code.co_filename
+        if not path.startswith((*ours, *libraries, "<frozen")) and os.path.isabs(path):
+            return f"{path}, line {line}"
+    return None
+
+
+def take_seat(protocol: Protocol[..., Any], me: str, parties: FilePath, key: FilePath) -> Seat:
+    protocol.check_party(me)
+    own = Key.load(key)
+    return Seat(me, find_routes(parties, protocol.parties, me, own), own)
+
+
+def run_seat(
+    protocol: Protocol[..., Any],
+    seat: Seat,
+    value: object,
+    public: Mapping[str, Any] | None,
+    timeout: float,
+    progress: Progress | None,
+) -> Run:
+    outcome = play(protocol, seat, value, protocol.complete(public), Settings(timeout), progress)
+    outcome.record.ended = time.monotonic()  # by now the last party has returned
+    return Run({seat.me: outcome.result}, total_cost({seat.me: outcome.record}))
+
+
+def run_party(
+    protocol: Protocol[..., Any],
+    input: object = None,
+    *,
+    me: str,
+    parties: FilePath,
+    key: FilePath,
+    public: Mapping[str, Any] | None = None,
+    timeout: float | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Run:
+    """Run the party `me`, with its private `input`, its key file and the parties file.
+
+    `timeout` bounds the wait for a peer to appear and the silence of its heartbeat, never the
+    whole run. The one option is `progress`, a function that `s.progress` calls.
+    """
+    progress = read_options(options, "progress").get("progress")
+    with blamed_on(me):
+        seat = take_seat(checked(protocol), me, parties, key)
+        return run_seat(protocol, seat, input, public, read_timeout(timeout), progress)

@@ -1,0 +1,170 @@
+"""A protocol: one function that every party runs, and the names of those parties."""
+
+import dataclasses
+import enum
+import functools
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import numbers
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+from mpc.values.types import Type
+from transport.errors import InputError
+from transport.parties import NAME
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_RESERVED = ("public", "processes", "timeout", "options")
+
+
+class Protocol(Generic[P, R]):
+    """What `@mpc.protocol` makes. Inside another protocol, call it as the plain function."""
+
+    def __init__(self, function: Callable[P, R], parties: tuple[str, ...], name: str) -> None:
+        functools.update_wrapper(self, function)
+        self.parties = parties
+        self.name = name
+        self._function = function
+        parameters = inspect.signature(function).parameters.values()
+        self._public = [p for p in parameters if p.kind == p.KEYWORD_ONLY]
+        self._positional = [p for p in parameters if p.kind != p.KEYWORD_ONLY]
+        if len(self._positional) not in (1, 2) or any(
+            p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in self._positional
+        ):
+            raise InputError(
+                f"{name} must take the session and at most one private input. Public parameters "
+                f"come after a `*`, as in def {name}(s, value, *, bits=32)."
+            )
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if args and not hasattr(args[0], "me"):
+            raise InputError(
+                f"{self.name} takes a session first. To start it, use mpc.run_local({self.name}, "
+                f"{self.parties[0]}=..., {self.parties[1]}=...)."
+            )
+        return self._function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<protocol {self.name} between {', '.join(self.parties)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process finds the protocol by name, in its module or else in its file."""
+        module, name = self._function.__module__, self._function.__qualname__
+        path = getattr(sys.modules.get(module), "__file__", None)
+        if path is None or not os.path.isfile(path) or "<" in name:
+            raise InputError(
+                f"To run in processes, {self.name} must be defined at the top level of a file. In "
+                "a notebook or inside a function, leave out processes=True."
+            )
+        return _find, (module, name, path)
+
+    def check_party(self, name: str) -> None:
+        if name not in self.parties:
+            raise InputError(f"{self.name} has no party {name!r}, only {', '.join(self.parties)}.")
+
+    def complete(self, public: Mapping[str, Any] | None) -> dict[str, Any]:
+        """All public parameters, with the defaults filled in."""
+        given, names = dict(public or {}), [p.name for p in self._public]
+        for name in given:
+            if name not in names:
+                has = ", ".join(names) or "none"
+                raise InputError(f"{self.name} has no public parameter {name!r}. It has: {has}.")
+        for p in self._public:
+            if given.setdefault(p.name, p.default) is p.empty:
+                raise InputError(f"{self.name} needs a value for the public parameter {p.name!r}.")
+        return {name: given[name] for name in names}
+
+    def arguments(self, value: object) -> list[object]:
+        """The arguments after the session, for a private input that may be None."""
+        if len(self._positional) == 1:
+            if value is not None:
+                raise InputError(f"{self.name} takes no private input.")
+            return []
+        last = self._positional[1]
+        return [last.default if value is None and last.default is not last.empty else value]
+
+
+def protocol(*parties: str, name: str | None = None) -> Callable[[Callable[P, R]], Protocol[P, R]]:
+    """Declare a function as a protocol between the named parties.
+
+    Its first parameter is the session, and its second this party's private input. Keyword-only
+    parameters are public: the handshake checks that all parties hold the same, and the same `name`.
+    """
+    if len(parties) < 2 or not all(isinstance(party, str) for party in parties):
+        raise InputError('Name at least two parties, as in @mpc.protocol("alice", "bob").')
+    for party in parties:
+        if not NAME.fullmatch(party) or party.lower() in (*_RESERVED, "format"):
+            raise InputError(
+                f"A party cannot be named {party!r}. Use up to 40 letters, digits, - and _, and "
+                f"none of {', '.join(_RESERVED)} or format."
+            )
+    if len({party.lower() for party in parties}) < len(parties):
+        raise InputError("Each party needs a name of its own, whatever the letter case.")
+    return lambda function: Protocol(function, parties, name or function.__name__)
+
+
+def checked(candidate: object) -> Protocol[..., Any]:
+    if not isinstance(candidate, Protocol):
+        name = getattr(candidate, "__name__", type(candidate).__name__)
+        raise InputError(f'{name} is not a protocol. Put @mpc.protocol("alice", "bob") above it.')
+    return candidate
+
+
+def load_module(path: str, name: str) -> Any:
+    """Import a file as Python would run it: with the modules beside it in reach."""
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))
+    spec = importlib.util.spec_from_file_location(name, os.path.abspath(path))
+    if spec is None or spec.loader is None:
+        raise InputError(f"{path} is not a Python file. Its name must end in .py.")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _find(module: str, name: str, path: str) -> Any:
+    try:
+        found = importlib.import_module(module)
+    except ModuleNotFoundError:
+        found = load_module(path, module)
+    return functools.reduce(getattr, name.split("."), found)
+
+
+def comparable(value: object, name: str) -> object:
+    """A public parameter as plain lists, dicts and scalars, for the handshake."""
+    if isinstance(value, enum.Enum | Type):
+        return str(value)
+    if value is None or isinstance(value, bool | str | bytes):
+        return value
+    if isinstance(value, np.generic):
+        return comparable(value.item(), name)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, float):
+        return value
+    if isinstance(value, numbers.Number | os.PathLike | range):
+        return str(value)
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biuf":
+            return comparable(value.tolist(), name)
+        data = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
+        return f"{value.dtype} array {value.shape} {hashlib.sha256(data.tobytes()).hexdigest()}"
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.compare}
+    if isinstance(value, Mapping):
+        return {str(key): comparable(each, name) for key, each in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted((comparable(each, name) for each in value), key=repr)
+    if isinstance(value, list | tuple):
+        return [comparable(each, name) for each in value]
+    raise InputError(
+        f"The public parameter {name!r} holds a {type(value).__name__}, which the parties cannot "
+        "compare. Use numbers, text, arrays, types, and lists, dicts and dataclasses of these."
+    )

@@ -1,0 +1,214 @@
+"""The session: all that a protocol can do with the other parties."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mpc.circuits.circuit import Circuit
+from mpc.runtime.exchanges import Pair
+from mpc.runtime.ledger import Ledger
+from mpc.values import fuse, polynomials, private, secret
+from mpc.values.secret import Secret
+from mpc.values.shares import Shares
+from mpc.values.types import Type, checked
+from transport.errors import InputError
+from transport.values import DEFAULT_LIMIT, exchange_values, receive_value, send_value
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with a task's description, the work done, and the total if it is known."""
+
+
+class Session:
+    """One party's side of a run. Secure computation needs exactly two `parties`."""
+
+    def __init__(
+        self,
+        me: str,
+        parties: tuple[str, ...],
+        pairs: dict[str, Pair],
+        ledger: Ledger,
+        progress: Progress,
+    ) -> None:
+        self.me = me
+        self.parties = parties
+        self._pairs = pairs
+        self._ledger = ledger
+        self._progress = progress
+
+    def __repr__(self) -> str:
+        return f"<session of {self.me} among {', '.join(self.parties)}>"
+
+    @property
+    def peer(self) -> str:
+        """The other party's name."""
+        return self._pair().peer
+
+    def between(self, first: str, second: str) -> "Session":
+        """The session of two of the parties, of which this party is one."""
+        if self.me not in (first, second):
+            raise InputError(
+                f"{self.me} is not part of s.between({first!r}, {second!r}). Guard that code with "
+                f"`if s.me in ({first!r}, {second!r})`."
+            )
+        self._pair(second if self.me == first else first)
+        session = copy.copy(self)
+        session.parties = (first, second)
+        return session
+
+    def inputs(
+        self, value: object, type: Type, *, shape: int | Sequence[int] | None = None
+    ) -> tuple[Secret, Secret]:
+        """Each party passes its own value, and both get both, in the order of `parties`.
+
+        The shapes become public, and may differ. A `shape` fixes both, and saves a round.
+        """
+        pair = self._pair()
+        both = dict(zip(pair.parties, pair.input(value, type, pair.parties, shape), strict=True))
+        return both[self.parties[0]], both[self.parties[1]]
+
+    def input(
+        self, value: object, type: Type, *, owner: str, shape: int | Sequence[int] | None = None
+    ) -> Secret:
+        """The value of `owner` alone. What the other party passes is ignored."""
+        return self._pair().input(value, type, [self._known(owner)], shape)[0]
+
+    def constant(self, value: object, type: Type) -> Secret:
+        """Public numbers as a secret array."""
+        return secret.constant(self._pair().context, value, checked(type))
+
+    def shares(
+        self, addend: object, *, modulus: int = 2**64, scale: int = 1, bits: int | None = None
+    ) -> Shares:
+        """Shares of the sum of both parties' addends, which have one shape. It costs nothing.
+
+        Addends are rounded to multiples of 1/`scale`. `bits` promises the width of the sum times
+        `scale`, with its sign, which makes comparisons and conversions cheaper.
+        """
+        return private.from_addends(self._pair().context, addend, modulus, scale, bits)
+
+    def inner_products(self, rows: object, type: Type, *, modulus: int = 2**64) -> Shares:
+        """Shares of A @ B.T, for the parties' private matrices in the order of `parties`.
+
+        It takes no gates: one OT for each bit of A carries a column of B. The shapes become public.
+        """
+        pair = self._pair()
+        return private.inner_products(
+            pair.context, rows, checked(type), modulus, self.me == self.parties[0], pair.swap_shapes
+        )
+
+    def evaluate_polynomial(
+        self, value: object, *, owner: str, modulus: int, point_bits: int | None = None
+    ) -> Shares:
+        """Oblivious polynomial evaluation: shares of P(z) modulo `modulus`.
+
+        `owner` passes the coefficients, lowest first: one vector, or one for each point. The other
+        party passes the points. If they are below 2^`point_bits`, it is cheaper in proportion.
+        """
+        pair, has_polynomial = self._pair(), self._known(owner) == self.me
+        return polynomials.evaluate(
+            pair.context, value, has_polynomial, modulus, point_bits, pair.swap_shapes
+        )
+
+    def run_circuit(
+        self, circuit: Circuit, *inputs: object, scheme: str = "half-gates"
+    ) -> list[Secret]:
+        """The outputs of a circuit, for each element of its broadcast inputs.
+
+        The scheme `classic` is the textbook's four rows a gate, and is far slower.
+        """
+        return fuse.run_circuit(self._pair().context, circuit, inputs, scheme)
+
+    def reveal(self, value: Any, *, to: str | None = None, random: bool = False) -> Any:
+        """Open a secret array or shares, or a tuple of them, to both parties or `to` one, in which
+        case the other gets None. `random` tells the leak check that the value is masked."""
+        pair = self._pair()
+        receivers = pair.parties if to is None else [self._known(to)]
+        with self._ledger.random(random):
+            if not isinstance(value, tuple | list):
+                return pair.reveal([value], receivers)[0]
+            results = pair.reveal(value, receivers)
+            return tuple(results) if self.me in receivers else None
+
+    def send(self, value: object, to: str | None = None, *, random: bool = False) -> None:
+        """Send a plain value: None, numbers, text, bytes, arrays, and lists and dicts of these.
+
+        `random` tells the leak check that it is fresh randomness, or masked by some.
+        """
+        pair = self._pair(to)
+        with self._ledger.random(random):
+            send_value(pair.channel, "message", [value, bool(random)])
+        self._note(pair, pair.peer, value)
+
+    def receive(self, sender: str | None = None, *, limit: int = DEFAULT_LIMIT) -> Any:
+        """The next plain value, whose arrays may have `limit` bytes. A tuple arrives as a list."""
+        pair = self._pair(sender)
+        return self._heard(pair, receive_value(pair.channel, "message", limit))
+
+    def exchange(
+        self,
+        value: object,
+        peer: str | None = None,
+        *,
+        random: bool = False,
+        limit: int = DEFAULT_LIMIT,
+    ) -> Any:
+        """Send a plain value and receive the peer's, in one round."""
+        pair = self._pair(peer)
+        with self._ledger.random(random):
+            answer = exchange_values(pair.channel, "exchange", [value, bool(random)], limit)
+        self._note(pair, pair.peer, value)
+        return self._heard(pair, answer)
+
+    def send_ot(self, messages: object) -> None:
+        """Offer `messages[..., option]` by oblivious transfer: numbers, or bytes of one length.
+
+        The peer gets one option of each transfer, and this party does not learn which.
+        """
+        self._pair().send_ot(messages)
+
+    def receive_ot(self, choices: object, *, random: bool = False) -> Any:
+        """The chosen option of each transfer that the peer offers with `send_ot`."""
+        with self._ledger.random(random):
+            return self._pair().receive_ot(choices)
+
+    def section(self, name: str) -> contextlib.AbstractContextManager[None]:
+        """A `with` block that has its own row in the cost report."""
+        return self._ledger.section(name)
+
+    def progress(self, description: str, done: int, total: int | None = None) -> None:
+        """Update this party's own progress display. It raises if a peer has failed meanwhile, so
+        call it now and then in long local work."""
+        self._progress(description, done, total)
+
+    def _known(self, party: str) -> str:
+        if party not in self.parties:
+            raise InputError(f"There is no party {party!r}, only {', '.join(self.parties)}.")
+        return party
+
+    def _pair(self, peer: str | None = None) -> Pair:
+        others = [party for party in self.parties if party != self.me]
+        if peer is None and len(others) > 1:
+            raise InputError(
+                "This protocol has more than two parties. Name the peer of a plain message, and "
+                f"compute in a pair, as in s.between({self.me!r}, {others[0]!r})."
+            )
+        if peer == self.me:
+            raise InputError(f"{self.me} cannot be its own peer. Name another party.")
+        pair = self._pairs[others[0] if peer is None else self._known(peer)]
+        pair.context.admit(pair.context)
+        return pair
+
+    def _note(self, pair: Pair, to: str, value: object) -> None:
+        count = value.size if isinstance(value, np.ndarray) else 1
+        self._ledger.opened("message", pair.peer, [to], type(value).__name__, count)
+
+    def _heard(self, pair: Pair, message: object) -> Any:
+        if not isinstance(message, list) or len(message) != 2:
+            raise pair.malformed("message")
+        self._note(pair, self.me, message[0])
+        with self._ledger.random(message[1] is True):
+            self._ledger.learned("message", pair.peer, message[0])
+        return message[0]

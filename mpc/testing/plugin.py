@@ -1,0 +1,31 @@
+"""The pytest plugin: the fixture `run_mpc`, and the option --mpc that says how it runs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+import mpc
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--mpc",
+        choices=["threads", "processes", "simulate"],
+        default="threads",
+        help="How the run_mpc fixture runs the parties.",
+    )
+
+
+@pytest.fixture
+def run_mpc(request: pytest.FixtureRequest) -> Callable[..., mpc.Run]:
+    """`mpc.run_local` with a short time-out. A failing test shows the cost of each of its runs."""
+    mode = request.config.getoption("--mpc")
+
+    def run(protocol: mpc.Protocol[..., Any], /, **arguments: Any) -> mpc.Run:
+        runner = mpc.simulate if mode == "simulate" else mpc.run_local
+        done = runner(protocol, **{"timeout": 30, "processes": mode == "processes", **arguments})
+        request.node.add_report_section("call", f"cost of {protocol.name}", f"{done.cost}\n")
+        return done
+
+    return run

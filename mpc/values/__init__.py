@@ -1,0 +1,1 @@
+"""What a protocol computes on: secret arrays, additive shares, and their functions."""

@@ -1,0 +1,153 @@
+"""Where a value lives, and how an element-wise operation on secret arrays is run there."""
+
+import functools
+import os
+import sys
+import threading
+import zlib
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mpc.circuits.builder import Builder, Word
+from mpc.circuits.circuit import Circuit
+from mpc.circuits.integers import constant
+from mpc.engine import Engine
+from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.integers import to_bits
+from transport.errors import InputError
+
+Build = Callable[..., list[Word]]
+"""Adds an operation's gates: called with a builder, each operand's wires, and its settings."""
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def fingerprint(*details: object) -> int:
+    """A checksum of public details, by which parties notice that they computed different things."""
+    total = 0
+    for detail in details:
+        if isinstance(detail, np.ndarray) and detail.dtype != object:
+            data = np.ascontiguousarray(detail, detail.dtype.newbyteorder("<")).tobytes()
+            total = zlib.crc32(data, zlib.crc32(repr(detail.shape).encode(), total))
+        elif isinstance(detail, np.ndarray):
+            total = fingerprint(total, detail.shape, ",".join(f"{int(v):x}" for v in detail.flat))
+        else:
+            text = f"{detail:x}" if isinstance(detail, int) else repr(detail)
+            total = zlib.crc32(text.encode() + b";", total)
+    return total
+
+
+def author_line() -> str:
+    """The file and line of the innermost caller outside this package."""
+    frame = sys._getframe(1)
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(_PACKAGE)
+        or frame.f_globals.get("__name__") == "contextlib"
+    ):
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    try:
+        return shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise InputError(
+            f"The shapes {' and '.join(map(str, shapes))} differ, and do not broadcast. Give the "
+            "operands one shape: pad the inputs to a public length, or join them with "
+            "mpc.concatenate."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Operand:
+    """Labels along a last axis, or else public integers that take `bits` bits."""
+
+    data: Array
+    bits: int
+    origin: int
+    is_public: bool = False
+
+    @classmethod
+    def public(cls, raw: Array, bits: int) -> "Operand":
+        return cls(raw, bits, fingerprint(to_bits(raw, bits)), True)
+
+    @property
+    def shape(self) -> Shape:
+        return self.data.shape if self.is_public else self.data.shape[:-1]
+
+    @property
+    def kind(self) -> tuple[int, bool, int | None]:
+        """What a circuit depends on. A public scalar is built into it."""
+        is_constant = self.is_public and self.data.ndim == 0
+        return self.bits, self.is_public, int(self.data) if is_constant else None
+
+    def as_input(self) -> Array:
+        return to_bits(self.data, self.bits) if self.is_public else self.data
+
+
+@functools.lru_cache(512)
+def circuit_for(build: Build, kinds: tuple[Any, ...], settings: tuple[Hashable, ...]) -> Circuit:
+    c = Builder()
+    words = [
+        c.input(bits, public=is_public) if value is None else constant(value, bits)
+        for bits, is_public, value in kinds
+    ]
+    return c.finish(build(c, *words, *settings))
+
+
+class Context:
+    """The values of one party in one pair. They can be used only in its thread, during its run."""
+
+    def __init__(self, engine: Engine, checks_overflow: bool = False) -> None:
+        self.engine = engine
+        self.checks_overflow = checks_overflow
+        self.is_open = True
+        self._thread = threading.get_ident()
+        self._sources = 0
+
+    def admit(self, other: "Context") -> None:
+        if other is not self or not self.is_open or self._thread != threading.get_ident():
+            raise InputError(
+                "A secret value is used outside the session that made it. Each run, each pair of "
+                "parties and each @mpc.fuse function has its own secrets: pass it as an argument "
+                "to a fused function, or input the value again."
+            )
+
+    def begin(self, step: str, *details: object) -> int:
+        """Name the messages that follow, and return the origin of their result."""
+        self.admit(self)
+        origin = fingerprint(step, *details)
+        self.engine.line.step = f"{step}#{origin:x}"
+        return origin
+
+    def begin_source(self, step: str, *details: object) -> int:
+        """The same for a step that brings in new private data."""
+        self._sources += 1
+        return self.begin(step, self._sources, *details)
+
+    def apply(
+        self, step: str, build: Build, operands: Sequence[Operand], *settings: Hashable
+    ) -> list[Operand]:
+        circuit = circuit_for(build, tuple(each.kind for each in operands), settings)
+        return self.run(step, circuit, [each for each in operands if each.kind[2] is None])
+
+    def run(
+        self, step: str, circuit: Circuit, operands: Sequence[Operand], classic: bool = False
+    ) -> list[Operand]:
+        shape = broadcast((), *(each.shape for each in operands))
+        origin = self.begin(step, circuit.fingerprint, shape, *(each.origin for each in operands))
+        run = self.engine.run_classic if classic else self.engine.gates.run
+        labels = run(circuit, [each.as_input() for each in operands], shape)
+        return split(labels, circuit.outputs, origin)
+
+
+def split(labels: Array, widths: Sequence[int], origin: int) -> list[Operand]:
+    results, start = [], 0
+    for width in widths:
+        results.append(Operand(labels[..., start : start + width], width, origin + start))
+        start += width
+    return results
