@@ -1,22 +1,15 @@
 """A schema as a TOML file, and as the same entries inside a tree file."""
 
 import json
-import re
-import tomllib
 from typing import Any
 
 from mpc import InputError
-from mpc.files import FilePath, check_entries, check_format, read_text, write_text
+from mpc.files import FilePath, check_entries, read_toml, write_text
 from protocols.id3.schema import Attribute, Schema
 from protocols.tables.text import number_text, quoted
 
 MAX_SCHEMA_BYTES = 4_000_000
 _LINE_WIDTH = 100
-_STRING_OR_COMMENT = re.compile(
-    r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
-    r"|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#.*"
-)
-_LONG_KEY = re.compile(r"(?:\.[\w \t-]++){8}")
 _PREFACE = """\
 # An ID3 schema. It is public: both parties hold the same copy, and the tree includes it.
 # Of equally good attributes or equally common classes, the earlier wins. "?" is a missing value.
@@ -26,18 +19,7 @@ format = 1
 
 def read_schema(path: FilePath) -> Schema:
     """The schema in a TOML file."""
-    text = read_text(path, MAX_SCHEMA_BYTES)
-    try:
-        # tomllib's time and memory grow with the square of a dotted key's length.
-        if _LONG_KEY.search(_STRING_OR_COMMENT.sub("s", text)):
-            raise RecursionError
-        entries = tomllib.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path} is not a schema in valid TOML: {error}.") from error
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply for a schema.") from None
-    check_format(entries.pop("format", 1), path)
-    return from_entries(entries, str(path))
+    return from_entries(read_toml(path, MAX_SCHEMA_BYTES), str(path))
 
 
 def write_schema(schema: Schema, path: FilePath) -> None:

@@ -1,0 +1,1 @@
+"""Party programs, written on the public API of `mpc` alone."""

@@ -1,0 +1,64 @@
+"""Secure argmin.
+
+Gives:  additive shares of an array.
+Gets:   the secret index of the least value. The lowest index wins a tie.
+Learns: nothing: no value and no comparison is opened.
+Costs:  one comparison and one selection for each element, and with a tolerance two comparisons.
+"""
+
+import math
+import numbers
+from fractions import Fraction
+
+import mpc
+
+__all__ = ["argmin"]
+
+_AT_ONCE = 1 << 19
+
+
+def argmin(
+    s: mpc.Session,
+    values: mpc.Shares,
+    axis: int | None = None,
+    tolerance: float | mpc.Shares = 0,
+) -> mpc.Secret:
+    """The lowest index whose value is within `tolerance` of the least, along `axis` or over all.
+
+    The tolerance is a public number, or shares: one value, or one for each result.
+    """
+    if not isinstance(values, mpc.Shares):
+        raise mpc.InputError("argmin takes mpc.Shares. For a secret array, use its own .argmin().")
+    if not isinstance(tolerance, mpc.Shares):
+        if not isinstance(tolerance, numbers.Real) or not 0 <= tolerance < math.inf:
+            raise mpc.InputError("The tolerance of argmin is shares, or a number of at least 0.")
+        # No gap is wider than the values' range, so a larger tolerance changes nothing.
+        slack = min(math.floor(Fraction(str(tolerance)) * values.scale), 2**values.bits - 1)
+        if not slack:
+            return values.argmin(axis)
+    least = values.min(axis)
+    if isinstance(tolerance, mpc.Shares):
+        margin = tolerance.broadcast_to(least.shape)
+    else:
+        margin = (least.raw * 0 + min(slack, (values.modulus - 1) // 2)) / values.scale
+    if axis is not None:
+        others = [i for i in range(values.ndim) if i != axis % values.ndim]
+        values = values.transpose((*others, axis))
+    rows = values.reshape(least.size, -1 if least.size else 1)
+    least, margin, height = least.ravel(), margin.ravel(), max(1, _AT_ONCE // rows.shape[1])
+    tiles = [slice(start, start + height) for start in range(0, max(1, len(rows)), height)]
+    found: mpc.Secret = mpc.concatenate(
+        [_first_within(rows[t], least[t], margin[t]) for t in tiles]
+    )
+    return found.reshape(() if axis is None else values.shape[:-1])
+
+
+def _first_within(rows: mpc.Shares, least: mpc.Shares, margin: mpc.Shares) -> mpc.Secret:
+    """From the last block of columns to the first, so that the earliest find stands."""
+    found = None
+    for start in reversed(range(0, rows.shape[1], _AT_ONCE)):
+        is_close = rows[:, start : start + _AT_ONCE] - least[:, None] <= margin[:, None]
+        index = is_close.argmax(axis=1) | start
+        found = index if found is None else mpc.where(is_close.any(axis=1), index, found)
+    assert found is not None
+    return found

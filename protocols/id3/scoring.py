@@ -1,0 +1,80 @@
+"""The two secure decisions of ID3: whether a node is a leaf, and which attribute splits it."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+import mpc
+from protocols.argmin import argmin
+from protocols.id3.counts import Array
+from protocols.xlnx import xlnx
+
+ERRORS_PER_DELTA = 13
+"""With x·ln x within e·x, a score of n rows is within 2·e·n. Two equal scores then differ by at
+most 4·e·n, which is the tolerance, and the chosen one is truly within 8·e·n of the best. That is
+11.6·e bits of entropy; the rest covers the rounding of the tolerance."""
+
+LABEL = mpc.UInt(16)
+
+
+def leaves(
+    s: mpc.Session, counts: Array, inherited: mpc.Secret, is_last: bool, bound: int, min_rows: int
+) -> tuple[Array, mpc.Secret]:
+    """Reveal each node's class if it is a leaf, and else −1, but never why.
+
+    `counts[node, class]` are this party's. A node with too few rows takes its `inherited` class.
+    Also gives each node's most common class, which stays secret.
+    """
+    joint = s.shares(counts).to_secret(mpc.UInt(bound.bit_length()))
+    verdicts, commonest = _verdict(inherited, *joint.T, is_last=is_last, min_rows=min_rows)
+    return s.reveal(verdicts) - 1, commonest
+
+
+@mpc.fuse
+def _verdict(
+    inherited: mpc.Secret, most: mpc.Secret, *others: mpc.Secret, is_last: bool, min_rows: int
+) -> tuple[mpc.Secret, mpc.Secret]:
+    total, commonest = most, inherited & 0
+    for label, count in enumerate(others, 1):
+        wins = count > most
+        most, commonest = mpc.where(wins, count, most), mpc.where(wins, label, commonest)
+        total += count
+    is_small = total < min_rows
+    is_leaf = is_small | (most == total) | is_last
+    bits = mpc.UInt((len(others) + 1).bit_length())
+    chosen = mpc.where(is_small, inherited, commonest).astype(bits)
+    return mpc.where(is_leaf, chosen + 1, 0), commonest
+
+
+def best_attributes(
+    s: mpc.Session,
+    counts: Array,
+    widths: Array,
+    unused: Array,
+    bound: int,
+    method: str,
+    delta: float,
+) -> mpc.Secret:
+    """Each node's attribute of least conditional entropy, counted among its unused ones.
+
+    `counts[node, value, class]` are this party's. Times its rows and ln 2, an attribute's entropy
+    is Σⱼ |T(aⱼ)|·ln|T(aⱼ)| − Σⱼ Σᵢ |T(aⱼ,cᵢ)|·ln|T(aⱼ,cᵢ)|. Reveals nothing.
+    """
+    error = delta / ERRORS_PER_DELTA
+    by_class = counts[unused.repeat(widths, axis=1)]
+    cells = np.column_stack([by_class.sum(axis=1), by_class])
+    with s.section("x·ln x"):
+        terms = xlnx(s, cells, bound, method=method, error=error)
+    by_value = terms.raw[:, 0] - terms.raw[:, 1:].sum(axis=1)
+    ends = np.broadcast_to(widths, unused.shape)[unused].cumsum()
+    running = mpc.concatenate([[0], by_value.cumsum()[ends - 1]])
+    # An entropy is at most ln(classes), which is less than the bits of their number.
+    most = bound * counts.shape[2].bit_length() * terms.scale
+    scores = (running[1:] - running[:-1]).narrow(most.bit_length() + 1).reshape(len(counts), -1)
+    rows = s.shares(
+        counts[:, : widths[0]].sum(axis=(1, 2)), modulus=terms.modulus, bits=bound.bit_length() + 1
+    )
+    tolerance = rows * math.ceil(4 * Fraction(error) * terms.scale)
+    with s.section("argmin"):
+        return argmin(s, scores, axis=-1, tolerance=tolerance)

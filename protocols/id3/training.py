@@ -1,0 +1,187 @@
+"""Lindell and Pinkas's private ID3, for two parties with different rows of the same columns.
+
+Gives:  each party its rows. The schema and the options are public.
+Gets:   both the tree of all rows together, in which each split is within `delta` bits of the best.
+Learns: the tree and nothing else: no count, no score, no reason for a leaf, and not how many rows
+        the other party has. docs/security.md says what a tree itself discloses.
+Costs:  for each split, x·ln x once for each value of each unused attribute, and once more for
+        each class of those. A level's nodes go through each step together.
+"""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import mpc
+from protocols.id3 import scoring
+from protocols.id3.counts import Array, Partition
+from protocols.id3.rows import Rows, load_rows
+from protocols.id3.schema import Schema
+from protocols.id3.tree import MAX_NODES, Leaf, Node, Split, Tree
+from protocols.xlnx import MAX_BOUND, METHODS
+
+DEFAULT_MAX_ROWS = 1_000_000
+MAX_ROWS = MAX_BOUND // 2
+DEFAULT_DELTA = 1e-6
+LEAST_DELTA = {"fast": 1e-8, "taylor": 1e-15}
+MAX_CELLS = 2_000_000
+"""Values of all attributes, times classes: the counts of one node."""
+
+_CELLS_AT_ONCE = 1 << 20
+_LEAF_COUNTS_AT_ONCE = 1 << 16
+
+
+@dataclass
+class _Level:
+    """The nodes at one depth, of which all that is public is where they hang."""
+
+    places: list[tuple[dict[str, Node], str]]
+    """For each node, its parent's children and its key among them."""
+    parents: Array
+    commonest: mpc.Secret
+    """By parent."""
+    unused: Array
+    """By parent, the attributes that are left for its children."""
+
+
+@mpc.protocol("alice", "bob", name="id3.train")
+def train(
+    s: mpc.Session,
+    rows: Any,
+    *,
+    schema: Schema,
+    max_rows: int = DEFAULT_MAX_ROWS,
+    max_depth: int | None = None,
+    min_rows: int = 1,
+    xlnx: str = "fast",
+    delta: float = DEFAULT_DELTA,
+) -> Tree:
+    """Train on both parties' `rows`: each a file, a pandas or polars frame, or from `load_rows`."""
+    check_options(max_rows, max_depth, min_rows, xlnx, delta)
+    own = Partition(_own_rows(rows, schema, max_rows))
+    bound, attributes = 2 * int(max_rows), len(schema.attributes)
+    last = attributes if max_depth is None else min(max_depth, attributes)
+    top: dict[str, Node] = {}
+    first_class = s.constant([0], scoring.LABEL)
+    level = _Level([(top, "")], np.zeros(1, int), first_class, np.ones((1, attributes), bool))
+    nodes = 1
+    for depth in range(last + 1):
+        with s.section("leaves"):
+            labels, commonest = _find_leaves(s, own, level, schema, depth == last, bound, min_rows)
+        for (siblings, key), label in zip(level.places, labels.tolist(), strict=True):
+            siblings[key] = Leaf(schema.classes[label]) if label >= 0 else Split("")
+        splits = np.flatnonzero(labels < 0)
+        if not len(splits):
+            break
+        own.keep(labels < 0)
+        unused = level.unused[level.parents[splits]]
+        with s.section("splits"):
+            chosen = _choose_splits(s, own, unused, schema, depth, bound, xlnx, delta)
+        nodes += int(own.widths[chosen].sum())
+        if nodes > MAX_NODES:
+            raise mpc.InputError(
+                f"The tree grows past {MAX_NODES:,} nodes. Limit it with --max-depth or --min-rows."
+            )
+        own.split(chosen)
+        unused[np.arange(len(splits)), chosen] = False
+        places = _hang_splits([level.places[i] for i in splits], chosen, schema)
+        level = _Level(places, np.arange(len(splits)).repeat(own.widths[chosen]), commonest, unused)
+    return Tree(schema, top[""])
+
+
+def _find_leaves(
+    s: mpc.Session,
+    own: Partition,
+    level: _Level,
+    schema: Schema,
+    is_last: bool,
+    bound: int,
+    min_rows: int,
+) -> tuple[Array, mpc.Secret]:
+    """Each node's class or −1, and the commonest class of those that are no leaves."""
+    labels, commonest = [], []
+    for nodes in _batches(len(level.places), _LEAF_COUNTS_AT_ONCE // len(schema.classes)):
+        inherited = level.commonest[level.parents[nodes.start : nodes.stop]]
+        found, most = scoring.leaves(
+            s, own.class_counts(nodes), inherited, is_last, bound, min_rows
+        )
+        labels.append(found)
+        commonest.append(most[found < 0])
+    return np.concatenate(labels), mpc.concatenate(commonest)
+
+
+def _choose_splits(
+    s: mpc.Session,
+    own: Partition,
+    unused: Array,
+    schema: Schema,
+    depth: int,
+    bound: int,
+    method: str,
+    delta: float,
+) -> Array:
+    candidates = np.nonzero(unused)[1].reshape(len(unused), -1)
+    ranks = np.zeros(len(unused), int)
+    cells = int(own.widths.sum()) * (len(schema.classes) + 1)
+    at_once = _CELLS_AT_ONCE // (1 if method == "fast" else 16) // cells
+    for nodes in _batches(len(unused), at_once) if candidates.shape[1] > 1 else []:
+        s.progress(f"Splits at depth {depth}", nodes.start, len(unused))
+        part, counts = slice(nodes.start, nodes.stop), own.value_counts(nodes)
+        best = scoring.best_attributes(s, counts, own.widths, unused[part], bound, method, delta)
+        ranks[part] = s.reveal(best)
+    s.progress(f"Splits at depth {depth}", len(unused), len(unused))
+    return candidates[np.arange(len(unused)), ranks]
+
+
+def _hang_splits(
+    places: list[tuple[dict[str, Node], str]], chosen: Array, schema: Schema
+) -> list[tuple[dict[str, Node], str]]:
+    """Put the splits into the tree, and give the places of their children."""
+    below: list[tuple[dict[str, Node], str]] = []
+    for (siblings, key), number in zip(places, chosen.tolist(), strict=True):
+        attribute = schema.attributes[number]
+        split = siblings[key] = Split(attribute.name)
+        below += [(split.children, value) for value in attribute.values]
+    return below
+
+
+def _batches(count: int, size: int) -> list[range]:
+    size = max(1, size)
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _own_rows(rows: Any, schema: Schema, max_rows: int) -> Rows:
+    if not isinstance(schema, Schema):
+        raise mpc.InputError("`schema` must be a Schema, such as Schema.load gives.")
+    if sum(len(each.values) for each in schema.attributes) * len(schema.classes) > MAX_CELLS:
+        raise mpc.InputError(
+            f"The schema's values times its classes may be {MAX_CELLS:,}. Leave some columns out."
+        )
+    if not isinstance(rows, Rows):
+        return load_rows(rows, schema, max_rows=max_rows)
+    if rows.schema != schema:
+        raise mpc.InputError("The rows were loaded with another schema than the public one.")
+    if len(rows) > max_rows:
+        raise mpc.InputError(
+            f"There are more rows than max_rows={max_rows}. Raise it on both sides."
+        )
+    return rows
+
+
+def check_options(
+    max_rows: int, max_depth: int | None, min_rows: int, xlnx: str, delta: float
+) -> None:
+    for name, value, least in [
+        ("max-rows", max_rows, 1),
+        ("max-depth", 0 if max_depth is None else max_depth, 0),
+        ("min-rows", min_rows, 1),
+    ]:
+        if not isinstance(value, numbers.Integral) or not least <= int(value) <= MAX_ROWS:
+            raise mpc.InputError(f"--{name} is a whole number from {least} to {MAX_ROWS:,}.")
+    if xlnx not in METHODS:
+        raise mpc.InputError(f"--xlnx is {' or '.join(METHODS)}, not {xlnx!r}.")
+    if not isinstance(delta, numbers.Real) or not LEAST_DELTA[xlnx] <= delta <= 1:
+        hint = " For a smaller one, use --xlnx taylor." * (xlnx == "fast")
+        raise mpc.InputError(f"With {xlnx}, --delta is from {LEAST_DELTA[xlnx]:g} to 1 bit.{hint}")

@@ -1,0 +1,1 @@
+"""Launchers: each parses its arguments, calls a protocol and prints."""

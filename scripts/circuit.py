@@ -1,0 +1,85 @@
+"""mpc circuit: run a Bristol circuit on two parties' private inputs."""
+
+import re
+from typing import Any
+
+import click
+
+import mpc
+import mpc.cli
+from mpc.cli.running import assignments, check_owner
+from mpc.values.fuse import SCHEMES
+
+
+@mpc.protocol("alice", "bob", name="circuit")
+def evaluate(
+    s: mpc.Session, values: list[int], *, circuit: mpc.Circuit, owners: list[str], scheme: str
+) -> list[str]:
+    """Both parties learn every output, in hex."""
+    own = iter(values)
+    inputs = [
+        s.input(next(own) if owner == s.me else None, mpc.UInt(bits), owner=owner, shape=())
+        for owner, bits in zip(owners, circuit.inputs, strict=True)
+    ]
+    outputs = s.reveal(s.run_circuit(circuit, *inputs, scheme=scheme))
+    return [f"{n:0{-(-bits // 4)}x}" for n, bits in zip(outputs, circuit.outputs, strict=True)]
+
+
+def _number(text: str, source: str, bits: int) -> int:
+    digits = "".join(text.split()).lower().removeprefix("0x")
+    if not re.fullmatch("[0-9a-f]+", digits):
+        raise mpc.InputError(f"{source} must be a number in hex digits.")
+    if int(digits, 16) >> bits:
+        raise mpc.InputError(f"{source} has more than the {bits} bits of that input.")
+    return int(digits, 16)
+
+
+@click.command("circuit", cls=mpc.cli.Command)
+@click.argument("file")
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="PARTY=HEX",
+    help="A private input, once for each that the party owns. PARTY=@FILE reads it from a file.",
+)
+@click.option(
+    "--owners",
+    metavar="PARTY,...",
+    help="Who owns each input.  [default: alice the first, and bob the rest]",
+)
+@click.option("--scheme", type=click.Choice(SCHEMES), default=SCHEMES[0], show_default=True)
+@mpc.cli.party_options
+def main(
+    file: str, inputs: list[str], owners: str | None, scheme: str, launcher: mpc.cli.Launcher
+) -> None:
+    """Run a circuit in Bristol Fashion or the older Bristol format, and print each output in hex."""
+
+    def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
+        circuit = mpc.load_circuit(file)
+        count = len(circuit.inputs)
+        names = owners.replace(" ", "").split(",") if owners else ["alice", *["bob"] * (count - 1)]
+        if len(names) != count or not set(names) <= set(evaluate.parties):
+            raise mpc.InputError(f"--owners must name alice or bob for each of {count} inputs.")
+        given = assignments(inputs, "--input")
+        for name, _, _ in given:
+            check_owner(name, evaluate, launcher)
+        values = {}
+        for party in [launcher.me] if launcher.me else evaluate.parties:
+            widths = [
+                bits for bits, name in zip(circuit.inputs, names, strict=True) if name == party
+            ]
+            texts = [(text, source) for name, text, source in given if name == party]
+            if len(texts) != len(widths):
+                raise mpc.InputError(
+                    f"{party} owns {len(widths)} of the circuit's inputs, and gave {len(texts)}. "
+                    f"Give --input {party}=HEX for each, or change --owners."
+                )
+            values[party] = [_number(*text, bits) for text, bits in zip(texts, widths, strict=True)]
+        return values, {"circuit": circuit, "owners": names, "scheme": scheme}
+
+    click.echo("\n".join(launcher.run(evaluate, prepare)[launcher.me or "alice"]))
+
+
+if __name__ == "__main__":
+    main()
