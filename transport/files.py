@@ -61,7 +61,7 @@ def read_toml(path: FilePath, limit: int = MAX_TOML_BYTES) -> dict[str, Any]:
 
 def check_format(version: object, source: FilePath) -> None:
     """Refuse a file of any format but 1."""
-    if type(version) is not int:
+    if type(version) is not int or version.bit_length() > 32:
         raise InputError(f"{source}: `format` must be the number 1.")
     if version != 1:
         raise InputError(

@@ -105,7 +105,8 @@ class Frames:
             if frame.more or len(frame) < PREFIX_SIZE:
                 raise self.malformed("frame")
             kind, number = _PREFIX.unpack_from(frame.buffer)
-            if number != self._received:
+            # Ctrl-C can come between sending a frame and counting it.
+            if number != self._received and kind != Kind.ABORT:
                 raise PeerError(f"A frame from {self.peer} was lost. Start the run again.")
             self._received += 1
             self.progress_received += kind != Kind.WAITING

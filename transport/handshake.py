@@ -1,6 +1,7 @@
 """The first message on a channel: do both parties mean the same run?"""
 
 import hashlib
+import itertools
 import os
 import reprlib
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from transport.values import exchange_values
 WIRE_VERSION = 1
 """Raised whenever the bytes of any message change."""
 
+_MAX_SHOWN = 400
 _ABSENT = object()
 _brief = reprlib.Repr()
 _brief.maxlevel, _brief.maxlist, _brief.maxstring = 3, 12, 80
@@ -39,8 +41,10 @@ def shake_hands(
                 f"{peer} speaks wire version {version}, and {me} version {WIRE_VERSION}. "
                 "Install the same release of twoparty on both sides."
             )
-        case [1, bytes(their_nonce), str(name), list(roles), dict(theirs), dict(offered)] if all(
-            type(offered.get(feature)) is int for feature in features
+        case [int(v), bytes(their_nonce), str(name), list(roles), dict(theirs), dict(offered)] if (
+            v == WIRE_VERSION
+            and len(their_nonce) == len(nonce)
+            and all(type(offered.get(feature)) is int for feature in features)
         ):
             pass
         case _:
@@ -73,8 +77,10 @@ def _first_difference(theirs: Any, mine: Any, path: str) -> tuple[str, object, o
             if found := _first_difference(theirs.get(key, _ABSENT), mine.get(key, _ABSENT), inner):
                 return found
         return None if list(mine) == list(theirs) else (f"{path} order", list(theirs), list(mine))
-    if isinstance(mine, list) and isinstance(theirs, list) and len(mine) == len(theirs):
-        for index, pair in enumerate(zip(theirs, mine, strict=True)):
+    if isinstance(mine, list) and isinstance(theirs, list):
+        if len(mine) != len(theirs) and _show(mine) != _show(theirs):
+            return path, theirs, mine
+        for index, pair in enumerate(itertools.zip_longest(theirs, mine, fillvalue=_ABSENT)):
             if found := _first_difference(*pair, f"{path}[{index}]"):
                 return found
         return None
@@ -83,6 +89,10 @@ def _first_difference(theirs: Any, mine: Any, path: str) -> tuple[str, object, o
         both_nan = mine != mine and theirs != theirs
         if mine == theirs or both_nan:
             return None
+    if isinstance(mine, str) and isinstance(theirs, str) and _show(mine) == _show(theirs):
+        # The shortened forms hide the difference.
+        start = sum(itertools.takewhile(bool, map(str.__eq__, mine, theirs)))
+        return f"{path}[{start}:]", theirs[start:], mine[start:]
     return path, theirs, mine
 
 
@@ -90,6 +100,7 @@ def _show(value: object) -> str:
     if value is _ABSENT:
         return "(nothing)"
     try:
-        return _brief.repr(value)
+        text = " ".join(_brief.repr(value).splitlines())
     except ValueError:  # an integer with too many digits to print
         return "(a huge number)"
+    return text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}..."

@@ -1,5 +1,6 @@
 """Curve25519 keys, and the file that holds a party's secret one."""
 
+import contextlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -10,12 +11,29 @@ from zmq.utils import z85
 from transport.errors import InputError
 from transport.files import FilePath, read_toml
 
+MAX_FILE_BYTES = 100_000
+"""Of a key file or a parties file."""
 
-def parse_key(text: object, where: str) -> bytes:
+_PRIME = 2**255 - 19
+
+
+def _parse_key(text: object, where: str) -> bytes:
     """The 32 bytes of a key written in hex. The error never quotes it: it may be secret."""
     if not isinstance(text, str) or not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
         raise InputError(f"{where} must be 64 hex digits in quotes, as `mpc keygen` wrote it.")
-    return bytes.fromhex(text)
+    return bytes.fromhex(text.strip())
+
+
+def parse_public_key(text: object, where: str) -> bytes:
+    """It refuses points of small order, such as a placeholder of zeros: CURVE cannot use them."""
+    key = _parse_key(text, where)
+    x, z = int.from_bytes(key, "little") % 2**255, 1
+    for _ in range(3):  # eight times such a point is the point at infinity (RFC 7748)
+        x, z = (x * x - z * z) ** 2, 4 * x * z * (x * x + 486662 * x * z + z * z)
+        x, z = x % _PRIME, z % _PRIME
+    if z == 0:
+        raise InputError(f"{where} is no usable key. Paste the one that `mpc keygen` printed.")
+    return key
 
 
 @dataclass(frozen=True)
@@ -30,7 +48,10 @@ class Key:
 
     @classmethod
     def load(cls, path: FilePath) -> "Key":
-        return cls(parse_key(read_toml(path).get("secret_key"), f"{path}: secret_key"))
+        content = read_toml(path, MAX_FILE_BYTES)
+        if "secret_key" not in content:
+            raise InputError(f"{path} is not a key file. Give the file that `mpc keygen` wrote.")
+        return cls(_parse_key(content["secret_key"], f"{path}: secret_key"))
 
     @property
     def public(self) -> bytes:
@@ -44,11 +65,23 @@ class Key:
             f'format = 1\nsecret_key = "{self.secret.hex()}"\n'
         )
         try:
-            with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(text)
+            _create(path, text)
         except FileExistsError:
             raise InputError(
                 f"{path} exists, and a key is never overwritten. Move it, or choose another name."
             ) from None
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _create(path: FilePath, text: str) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with open(descriptor, "w", encoding="ascii") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(descriptor)
+    except BaseException:
+        with contextlib.suppress(OSError):  # half a key would stand in the way of the next try
+            os.unlink(path)
+        raise

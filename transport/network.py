@@ -9,10 +9,11 @@ from types import TracebackType
 import zmq
 
 from transport.channel import Channel, Clock
+from transport.dialler import Dialler
 from transport.errors import Error, MismatchError, PeerError
 from transport.frames import Frames, Kind, Reason
 from transport.keys import Key
-from transport.link import Dialler, Listener
+from transport.listener import Listener
 from transport.parties import Route
 
 _TICK_MS = 20
@@ -86,12 +87,12 @@ class Network:
         deadline = time.monotonic() + self._timeout
         self._service()
         while absent := [peer for peer in self._peers if not peer.link.is_open]:
-            self._raise_failure()
+            if failure := self._failure():
+                if any(peer.abort == Reason.OTHER_PEER for peer in self._peers):
+                    failure.args = (f"{failure} {_absences(absent, 'has not appeared')}",)
+                raise failure
             if time.monotonic() > deadline:
-                raise PeerError(
-                    f"{absent[0].peer} did not appear within {self._timeout:g} s. "
-                    f"{absent[0].link.obstacle}"
-                )
+                raise PeerError(_absences(absent, f"did not appear within {self._timeout:g} s"))
             _sleep(self._peers)
             self._service()
 
@@ -101,14 +102,18 @@ class Network:
         for peer in self._peers:
             peer.service()
 
+    def _failure(self) -> Error | None:
+        """That of a peer which failed itself, before that of one which lost another."""
+        peers = sorted(self._peers, key=lambda peer: peer.abort == Reason.OTHER_PEER)
+        return next(filter(None, (peer.failure(self._timeout) for peer in peers)), None)
+
     def _raise_failure(self) -> None:
-        for peer in self._peers:
-            if failure := peer.failure(self._timeout):
-                raise failure
+        if failure := self._failure():
+            raise failure
 
     def _wait(self, awaited: Frames, ready: Callable[[], bool]) -> None:
         """Block until a frame from `awaited` makes `ready` true, or until none ever can."""
-        ask_at = time.monotonic() + _PATIENCE
+        ask_at, asked_with = time.monotonic() + _PATIENCE, -1
         awaited.drain()
         while not ready():
             _sleep(self._peers)
@@ -125,9 +130,10 @@ class Network:
                     "parties took different branches: branch only on public or revealed values."
                 )
             self._pass_on_waits(awaited)
-            if time.monotonic() > ask_at:
+            # The peer ignores a question that crossed one of its frames, so it is asked again.
+            if time.monotonic() > ask_at and asked_with != awaited.progress_received:
                 awaited.announce_wait([self.me])
-                ask_at = float("inf")
+                ask_at, asked_with = time.monotonic() + _PATIENCE, awaited.progress_received
 
     def _pass_on_waits(self, awaited: Frames) -> None:
         """Find a cycle of waiting parties by chasing its edges (Chandy, Misra and Haas).
@@ -141,17 +147,17 @@ class Network:
                 if seen != peer.progress_sent:
                     continue
                 if self.me in chain:
+                    cycle = " and ".join(sorted(chain[chain.index(self.me) :]))
                     raise MismatchError(
-                        f"{' and '.join(sorted(chain))} wait for each other, so neither can go "
-                        "on. Each s.receive needs an s.send before it, and where both parties "
-                        "send, use s.exchange."
+                        f"{cycle[:400]} wait for each other, so none can go on. Each s.receive "
+                        "needs an s.send before it, and where both parties send, use s.exchange."
                     )
                 awaited.announce_wait([*chain, self.me])
 
     def _finish(self) -> None:
         """Both say DONE; the listener answers BYE; the dialler hangs up first.
 
-        ZeroMQ drops what a dialler has not read when the listener closes, hence this order.
+        Closing drops what is still queued, so each side closes only once its peer has all.
         """
         for peer in self._peers:
             peer.send(Kind.DONE)
@@ -188,19 +194,23 @@ class Network:
         reachable = [peer for peer in self._peers if peer.link.is_open]
         for peer in reachable:
             peer.send(Kind.ABORT, bytes([reason]))
-        with contextlib.suppress(Error):
-            self._linger(reachable, lambda peer: False, _FAREWELL)
+        self._linger(reachable, lambda peer: False, _FAREWELL)
 
     def _linger(self, peers: list[Frames], ready: Callable[[Frames], bool], limit: float) -> None:
         """Wait at most `limit` seconds for each peer to be `ready`, to give up or to hang up."""
         deadline = time.monotonic() + limit
         while time.monotonic() < deadline:
             for peer in peers:
-                peer.service()
+                with contextlib.suppress(Error):  # a bad frame changes nothing by now
+                    peer.service()
             peers = [p for p in peers if not (ready(p) or p.link.is_lost or p.abort is not None)]
             if not peers:
                 return
             _sleep(peers)
+
+
+def _absences(absent: list[Frames], what: str) -> str:
+    return " ".join(f"{peer.peer} {what}. {peer.link.obstacle}" for peer in absent)
 
 
 def _sleep(peers: list[Frames]) -> None:

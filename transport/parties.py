@@ -5,13 +5,17 @@ import re
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from transport.errors import InputError
 from transport.files import FilePath, check_entries, read_toml
-from transport.keys import Key, parse_key
+from transport.keys import MAX_FILE_BYTES, Key, parse_public_key
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
-_ADDRESS = re.compile(r"(?:\[([0-9A-Za-z:.%]+)\]|([\w.-]{1,253})):([0-9]{1,5})")
+MAX_PARTIES = 64
+_ADDRESS = re.compile(
+    r"(?:\[([0-9A-Fa-f:.]{2,45}(?:%[\w.-]{1,40})?)\]|([\w.-]{1,253})):([0-9]{1,5})"
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,20 @@ class Address:
                 '"192.0.2.1:7700" or "[2001:db8::1]:7700".'
             )
         return cls(match[1] or match[2], int(match[3]))
+
+    @classmethod
+    def of(cls, where: tuple[Any, ...]) -> "Address":
+        """From a socket's address, whose fourth item is a link-local address's interface."""
+        host, port, *rest = where
+        return cls(f"{host}%{rest[1]}" if rest and rest[1] else host, port)
+
+    def resolve(self) -> list[tuple[socket.AddressFamily, tuple[Any, ...]]]:
+        """Each socket address of this one, with its family. An unknown name is an OSError."""
+        try:
+            found = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
+        except UnicodeError as error:
+            raise socket.gaierror("not a host name") from error
+        return list(dict.fromkeys((family, where) for family, *_, where in found))
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
@@ -55,7 +73,10 @@ class Route:
 def load_parties(path: FilePath) -> dict[str, Party]:
     parties: dict[str, Party] = {}
     owners: dict[bytes, str] = {}
-    for written, table in read_toml(path).items():
+    tables = read_toml(path, MAX_FILE_BYTES)
+    if len(tables) > MAX_PARTIES:
+        raise InputError(f"{path} has more than {MAX_PARTIES} parties. List those of one run.")
+    for written, table in tables.items():
         name = written.lower()
         if not NAME.fullmatch(name) or not isinstance(table, dict):
             raise InputError(
@@ -65,7 +86,7 @@ def load_parties(path: FilePath) -> dict[str, Party]:
         if name in parties:
             raise InputError(f"{where} is there twice, in different letter case. Keep one.")
         check_entries(table, ("public_key", "address", "bind"), where)
-        key = parse_key(table.get("public_key"), f"{where} public_key")
+        key = parse_public_key(table.get("public_key"), f"{where} public_key")
         if owners.setdefault(key, name) != name:
             raise InputError(f"{where} has the same key as [{owners[key]}]. Each needs its own.")
         address, bind = (
@@ -85,29 +106,49 @@ def find_routes(path: FilePath, names: Sequence[str], me: str, key: Key) -> list
         if name.lower() not in listed:
             raise InputError(f"{path} has no [{name}]. This run needs: {', '.join(names)}.")
     parties = {name: listed[name.lower()] for name in sorted(names, key=str.lower)}
+    if any(party.public_key == key.secret for party in listed.values()):
+        raise InputError(
+            f"{path} holds {me}'s secret key in place of a public one. Make a new key with "
+            "`mpc keygen`, and give the others only what that prints."
+        )
     if parties[me].public_key != key.public:
         raise InputError(
             f"The key file is not {me}'s: its public key is {key.public.hex()}, and {path} has "
             f"{parties[me].public_key.hex()}. Use {me}'s key, or correct the parties file."
         )
 
-    def listener(*pair: str) -> str:
-        for name, party in parties.items():
-            if name in pair and party.address:
-                return name
-        raise InputError(f"{path}: neither {pair[0]} nor {pair[1]} has an address. Give one.")
+    routes = []
+    for (host, dialler), address in _meeting_points(path, parties, me).items():
+        if me in (host, dialler):
+            peer = dialler if host == me else host
+            routes.append(Route(peer, parties[peer].public_key, address, host == me))
+    return sorted(routes, key=lambda route: route.peer.lower())
 
-    def route(peer: str) -> Route:
-        host = listener(me, peer)
-        diallers = [name for name in parties if name != host and listener(name, host) == host]
+
+def _meeting_points(
+    path: FilePath, parties: dict[str, Party], me: str
+) -> dict[tuple[str, str], Address]:
+    """For each listener and its dialler, the address as `me` sees it. `parties` is sorted."""
+    points: dict[tuple[str, str], Address] = {}
+    owners: dict[Address, str] = {}
+    ranks = dict.fromkeys(parties, 0)
+    for first, second in itertools.combinations(parties, 2):
+        host, dialler = (first, second) if parties[first].address else (second, first)
         base = (host == me and parties[me].bind) or parties[host].address
-        assert base
-        port = base.port + diallers.index(peer if host == me else me)
-        if port > 65535:
-            raise InputError(f"{path}: {host} needs ports up to {port}. Choose a lower port.")
-        return Route(peer, parties[peer].public_key, Address(base.host, port), host == me)
-
-    return [route(peer) for peer in parties if peer != me]
+        if base is None:
+            raise InputError(f"{path}: neither {first} nor {second} has an address. Give one.")
+        address = points[host, dialler] = Address(base.host, base.port + ranks[host])
+        ranks[host] += 1
+        if address.port > 65535:
+            raise InputError(
+                f"{path}: {host} needs ports up to {address.port}. Choose a lower port."
+            )
+        if (other := owners.setdefault(address, host)) != host:
+            raise InputError(
+                f"{path}: {other} and {host} would both listen on {address}. A party takes one "
+                "port for each party that dials it, so set their ports further apart."
+            )
+    return points
 
 
 def loopback_routes(keys: dict[str, Key]) -> dict[str, list[Route]]:

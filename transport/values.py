@@ -1,8 +1,10 @@
 """Plain Python values on a channel: a msgpack header, then each array as raw bytes."""
 
+import collections
 import math
 import numbers
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import msgpack
@@ -18,8 +20,14 @@ MAX_HEADER = 4_000_000
 DEFAULT_LIMIT = 256_000_000
 """Bytes of arrays that a receiver accepts unless it says otherwise."""
 
+_MAX_SHARED_HASH = 256
+"""Keys of a dict that may have one hash. The time to build it grows with their square."""
+
+_MAX_KEY_DEPTH = 32
 _INTEGER, _ARRAY = 1, 2
 _DTYPE = re.compile(r"\|b1|[<>|][iu][1248]|[<>]f[248]|[<>|][SU][1-9][0-9]{0,5}")
+_GREATEST = {"b": ("u1", 1), "U": ("u4", 0x10FFFF)}
+"""The types in which not all bytes are a value. NumPy does not check, and misbehaves later."""
 
 
 def pack(value: object) -> tuple[bytes, list[NDArray[Any]]]:
@@ -79,11 +87,36 @@ def unpack(header: NDArray[np.uint8], peer: str, limit: int) -> tuple[Any, list[
         return arrays[-1]
 
     try:
-        return msgpack.unpackb(header.data, ext_hook=extend, strict_map_key=False), arrays
-    except (ValueError, TypeError, OverflowError):
-        raise PeerError(
-            f"{peer} sent a malformed value. Check that both sides run the same twoparty."
-        ) from None
+        # msgpack allocates each list at the length that it claims, so the claims are checked first.
+        walker = msgpack.Unpacker(read_size=len(header) + 1, max_buffer_size=len(header) + 1)
+        walker.feed(header.data)
+        walker.skip()
+        hooks = {"ext_hook": extend, "object_pairs_hook": _as_dict}
+        return msgpack.unpackb(header.data, strict_map_key=False, **hooks), arrays
+    except (ValueError, TypeError, OverflowError, RecursionError, msgpack.OutOfData):
+        raise _malformed(peer) from None
+
+
+def _malformed(peer: str) -> PeerError:
+    return PeerError(f"{peer} sent a malformed value. Check that both sides run the same twoparty.")
+
+
+def _as_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    items = [(_as_key(key), value) for key, value in pairs]
+    if len(items) > _MAX_SHARED_HASH:
+        hashes = collections.Counter(hash(key) for key, _ in items)
+        if max(hashes.values()) > _MAX_SHARED_HASH:
+            raise ValueError("keys that collide")
+    return dict(items)
+
+
+def _as_key(key: object, depth: int = 0) -> object:
+    """A list in a key's place was a tuple."""
+    if not isinstance(key, list):
+        return key
+    if depth > _MAX_KEY_DEPTH:
+        raise ValueError("a key that is nested too deeply")
+    return tuple(_as_key(each, depth + 1) for each in key)
 
 
 def send_value(channel: Channel, step: str, value: object) -> None:
@@ -96,7 +129,7 @@ def send_value(channel: Channel, step: str, value: object) -> None:
 def receive_value(channel: Channel, step: str, limit: int = DEFAULT_LIMIT) -> Any:
     value, arrays = unpack(channel.receive(step, MAX_HEADER, exact=False), channel.peer, limit)
     if arrays:
-        _fill(arrays, channel.receive(step, sum(array.nbytes for array in arrays)))
+        _fill(arrays, channel.receive(step, sum(array.nbytes for array in arrays)), channel.peer)
     return value
 
 
@@ -106,7 +139,7 @@ def exchange_values(channel: Channel, step: str, value: object, limit: int = DEF
     value, theirs = unpack(answer, channel.peer, limit)
     if mine or theirs:
         size = sum(array.nbytes for array in theirs)
-        _fill(theirs, channel.exchange(step, _joined(mine), size))
+        _fill(theirs, channel.exchange(step, _joined(mine), size), channel.peer)
     return value
 
 
@@ -118,8 +151,12 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[np.uint8]:
     return np.concatenate([np.empty(0, np.uint8), *map(_bytes_of, arrays)])
 
 
-def _fill(arrays: list[NDArray[Any]], data: NDArray[np.uint8]) -> None:
+def _fill(arrays: list[NDArray[Any]], data: NDArray[np.uint8], peer: str) -> None:
     start = 0
     for array in arrays:
         _bytes_of(array)[:] = data[start : start + array.nbytes]
         start += array.nbytes
+        if array.dtype.kind in _GREATEST:
+            unit, greatest = _GREATEST[array.dtype.kind]
+            if _bytes_of(array).view(array.dtype.byteorder + unit).max(initial=0) > greatest:
+                raise _malformed(peer)

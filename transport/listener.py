@@ -1,0 +1,134 @@
+"""The end of a link that accepts the connection."""
+
+import contextlib
+import errno
+import logging
+import socket
+
+import zmq
+
+from transport.errors import PeerError
+from transport.keys import Key
+from transport.link import ADMITTED, BUSY, REFUSED, SAFE_EVENTS, Link, Socket
+from transport.parties import Address, Route
+
+_UNREADABLE_HELLO = zmq.PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC
+_BIND = 'add bind = "0.0.0.0:PORT" to this party in the parties file, with the port of its address'
+
+log = logging.getLogger("twoparty")
+
+
+class Listener(Link):
+    """Waits for the pinned key. It opens with the peer's first frame, and strays never matter."""
+
+    def __init__(self, route: Route, key: Key | None, timeout: float) -> None:
+        servers = [route.server] if route.server else _listen(route.address)
+        super().__init__(route, key, timeout)
+        self.obstacle = _nobody(route, [str(server.getsockname()[0]) for server in servers])
+        self._connections: set[int] = set()
+        self._descriptor = -1
+        self._has_refused = self._has_admitted = False
+        self._gate = self._context.socket(zmq.REP)
+        self._gate.bind("inproc://zeromq.zap.01")
+        data = self._new_socket()
+        if key:
+            data.curve_server = True
+            data.zap_domain = b"twoparty"  # without ZAP, CURVE admits any key
+            with contextlib.suppress(zmq.ZMQError):  # a draft option, which some builds lack
+                data.set(zmq.ZAP_ENFORCE_DOMAIN, 1)
+            self._watch(zmq.EVENT_ALL)  # no frame is decrypted before a key is admitted
+        for server in servers:
+            server.setblocking(False)
+            data.use_fd = server.detach()
+            data.bind(f"tcp://{route.address}")
+
+    def sockets(self) -> list[Socket]:
+        return [*super().sockets(), self._gate]
+
+    def receive(self) -> zmq.Frame | None:
+        frame = super().receive()
+        if frame is not None and not self.is_open:
+            self._follow_connections()  # an earlier stray may have had the same descriptor
+            self._descriptor = int(frame.get(zmq.SRCFD))
+            self.is_open = True
+            self.is_lost = self._descriptor not in self._connections
+        return frame
+
+    def service(self) -> None:
+        self._follow_connections()
+        while self._gate.poll(0):
+            version, request, *_, key = self._gate.recv_multipart()
+            self._gate.send_multipart([version, request, b"%d" % self._judge(key), b"", b"", b""])
+
+    def _judge(self, key: bytes) -> int:
+        if key != self.route.public_key:
+            self._refused(f"had the key {key.hex()}, which is not {self.route.peer}'s")
+            return REFUSED
+        if self.is_open:
+            return BUSY
+        if not self._has_admitted:
+            self._has_admitted = True
+            self._follow_connections()
+            self._watch(SAFE_EVENTS)
+        return ADMITTED
+
+    def _follow_connections(self) -> None:
+        for event, value in self._events():
+            if event == zmq.EVENT_ACCEPTED:
+                self._connections.add(value)
+                if not self._has_refused:
+                    self.obstacle = (
+                        f"Something connected to {self.route.address}, but did not prove to be "
+                        f"{self.route.peer}. Run `mpc check` on both sides."
+                    )
+            elif event == zmq.EVENT_DISCONNECTED:
+                self._connections.discard(value)
+                self.is_lost |= value == self._descriptor
+            elif event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL and value == _UNREADABLE_HELLO:
+                self._refused("had a wrong public key for this party")
+
+    def _refused(self, reason: str) -> None:
+        self.obstacle = f"A caller {reason}. Compare the public keys in the parties files."
+        if not self.is_open and not self._has_refused:
+            log.warning("%s Still waiting for %s.", self.obstacle, self.route.peer)
+        self._has_refused = True
+
+
+def _nobody(route: Route, hosts: list[str]) -> str:
+    text = (
+        f"Nobody dialled {route.address}. Check that {route.peer} was started, and that the "
+        "firewall lets it reach this port."
+    )
+    # Debian and Ubuntu give the machine's own name a loopback address.
+    is_loopback = all(host == "::1" or host.startswith("127.") for host in hosts)
+    if is_loopback and route.address.host not in (*hosts, "localhost"):
+        text += (
+            f" On this machine {route.address.host} means {hosts[0]}, which no other can reach: "
+            f"{_BIND}."
+        )
+    return text
+
+
+def _listen(address: Address) -> list[socket.socket]:
+    """A server on each address of the name that this machine has: a peer may reach only one."""
+    servers: list[socket.socket] = []
+    both = address.host == "::" and socket.has_dualstack_ipv6()
+    code = None
+    with contextlib.suppress(OSError):
+        for family, where in address.resolve():
+            try:
+                servers.append(socket.create_server(where, family=family, dualstack_ipv6=both))
+            except OSError as error:
+                if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                    code = error.errno
+    if servers and code is None:
+        return servers
+    for server in servers:
+        server.close()
+    if code == errno.EADDRINUSE:
+        advice = "the port is in use. End the program that has it, or agree on another port"
+    elif code == errno.EACCES:
+        advice = "permission denied. Choose a port above 1023"
+    else:
+        advice = f"it is not an address of this machine. Correct it, or {_BIND}"
+    raise PeerError(f"Cannot listen on {address}: {advice}.")
