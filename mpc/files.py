@@ -2,13 +2,16 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from transport.errors import InputError
 from transport.files import FilePath, check_entries, check_format, decode, read_text, read_toml
+from transport.keys import MAX_FILE_BYTES
 
 __all__ = [
     "FilePath",
@@ -16,22 +19,49 @@ __all__ = [
     "check_format",
     "check_writable",
     "decode",
+    "is_same",
     "read_text",
     "read_toml",
     "replacing",
     "write_text",
 ]
 
+_SECRET_KEY = re.compile(rb"""secret_key["']?\s*=\s*["']""")
+
+
+def is_same(first: FilePath, second: FilePath) -> bool:
+    """Whether two paths lead to one file, which need not exist yet."""
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _has_old_file(path: FilePath) -> bool:
+    """Whether there is a file to replace. It refuses one that must stay."""
+    if not os.path.basename(path):
+        raise InputError(f"Cannot write {os.fspath(path)!r}: it is not the name of a file.")
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        return False
+    if not (stat.S_ISREG(mode) and os.access(path, os.W_OK)):
+        raise InputError(f"Cannot write {path}: it is a folder, a device or read-only.")
+    with open(path, "rb") as file:
+        start = file.read(MAX_FILE_BYTES)
+    if _SECRET_KEY.search(start.replace(b"\0", b"")):  # the zeros are those of UTF-16
+        raise InputError(f"{path} is a secret key. Choose another output file.")
+    return True
+
 
 @contextlib.contextmanager
 def _draft_beside(path: FilePath) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
-    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-        raise InputError(f"Cannot write {path}: it is a folder, a device or read-only.")
-    draft = target.with_name(f".{secrets.token_hex(8)}.part{target.suffix[:16]}")
+    draft = target.parent / f".{secrets.token_hex(8)}.part{target.suffix[:16]}"
     try:
+        replaces = _has_old_file(path)
         draft.touch(exist_ok=False)
-        if target.exists():
+        if replaces:
             shutil.copymode(target, draft)
         yield draft
     except OSError as error:
@@ -43,19 +73,17 @@ def _draft_beside(path: FilePath) -> Iterator[Path]:
 
 def check_writable(path: FilePath) -> None:
     """Refuse an output path now, rather than after a long run. A key is never replaced."""
-    with _draft_beside(path):
-        if os.path.exists(path):
-            with open(path, "rb") as file:
-                if b"\nsecret_key" in b"\n" + file.read(4096):
-                    raise InputError(f"{path} is a secret key. Choose another output file.")
+    with _draft_beside(path) as draft:
+        draft.write_bytes(b"\n")  # a full disk still lets an empty file be made
 
 
 @contextlib.contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """A temporary path to write to, which replaces `path` if the block ends without an error."""
-    check_writable(path)
     with _draft_beside(path) as draft:
         yield draft
+        with draft.open("ab") as file:  # or a power cut could leave the new name on an empty file
+            os.fsync(file.fileno())
         draft.replace(os.path.realpath(path))
 
 

@@ -57,7 +57,10 @@ def _first_within(rows: mpc.Shares, least: mpc.Shares, margin: mpc.Shares) -> mp
     """From the last block of columns to the first, so that the earliest find stands."""
     found = None
     for start in reversed(range(0, rows.shape[1], _AT_ONCE)):
-        is_close = rows[:, start : start + _AT_ONCE] - least[:, None] <= margin[:, None]
+        gaps = rows[:, start : start + _AT_ONCE] - least[:, None]
+        is_close = gaps <= margin[:, None]
+        if 2**gaps.bits >= gaps.modulus:  # a wide gap can wrap around to a negative one
+            is_close &= gaps >= 0
         index = is_close.argmax(axis=1) | start
         found = index if found is None else mpc.where(is_close.any(axis=1), index, found)
     assert found is not None

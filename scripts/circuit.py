@@ -53,7 +53,7 @@ def _number(text: str, source: str, bits: int) -> int:
 def main(
     file: str, inputs: list[str], owners: str | None, scheme: str, launcher: mpc.cli.Launcher
 ) -> None:
-    """Run a circuit in Bristol Fashion or the older Bristol format, and print each output in hex."""
+    """Run a circuit in either Bristol format, and print each output in hex."""
 
     def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
         circuit = mpc.load_circuit(file)

@@ -40,7 +40,7 @@ class Circuit:
 
     @functools.cached_property
     def fingerprint(self) -> int:
-        return zlib.crc32(self.output_slots.astype("<u4"), zlib.crc32(self.gates.astype("<u4")))
+        return zlib.crc32(np.append(self.gates, self.output_slots).astype("<u4").tobytes())
 
     def segments(self, most: int) -> list[tuple[Array, int]]:
         """The gates in runs of at most `most` AND gates, each with its number of them."""

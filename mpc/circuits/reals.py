@@ -28,7 +28,8 @@ def _rounded(c: Builder, x: Word, dropped: int) -> Word:
 
 
 def sqrt(c: Builder, x: Word, fraction: int) -> Word:
-    """Rounded down, digit by digit. A negative x gives 0."""
+    """Rounded down, digit by digit. A negative x gives 0, and a result above the type's range its
+    greatest value."""
     radicand = [ZERO] * fraction + x[:-1]
     radicand += [ZERO] * (len(radicand) % 2)
     root: Word = []
@@ -38,7 +39,8 @@ def sqrt(c: Builder, x: Word, fraction: int) -> Word:
         difference, fits = ints.try_subtract(c, rest, [ONE, ZERO, *root, ZERO])
         rest = ints.select(c, fits, difference, rest)
         root = [fits, *root]
-    return ints.keep_if(c, c.not_(x[-1]), ints.resize(root, len(x)))
+    *root, is_too_high = ints.resize(root, len(x))
+    return ints.keep_if(c, c.not_(x[-1]), [*(c.or_(bit, is_too_high) for bit in root), ZERO])
 
 
 def log(c: Builder, x: Word, fraction: int) -> Word:

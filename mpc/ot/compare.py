@@ -30,7 +30,7 @@ def _carry_tables(width: int) -> Array:
 
 def sign(sender: Sender, receiver: Receiver, is_first: bool, shares: Array, bits: int) -> Array:
     """XOR shares of bit `bits` − 1 of the sum of both parties' `shares`."""
-    carry = np.zeros(len(shares), np.uint8)
+    carry: Array = np.zeros(len(shares), np.uint8)
     random = Random()
     for step, digit in enumerate(tiles(bits - 1, _DIGIT)):
         width = digit.stop - digit.start

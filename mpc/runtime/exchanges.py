@@ -89,7 +89,7 @@ class Pair:
         # The type is in the step's name, so that an error shows both parties' types.
         step = f"input {checked(type_)} from {' and '.join(owners)}"
         origin = self.context.begin_source(step, declared)
-        shapes = dict.fromkeys(owners, declared)
+        shapes: dict[str, Shape | None] = dict.fromkeys(owners, declared)
         if declared is None:
             shapes[self.me] = None if raw is None else raw.shape
             shapes[self.peer] = self.announce(
@@ -111,7 +111,7 @@ class Pair:
         for value in values:
             if not isinstance(value, Secret | Shares):
                 raise InputError(
-                    f"s.reveal takes secret arrays or shares, and this is a {type(value).__name__}. "
+                    f"s.reveal takes secret arrays or shares, not a {type(value).__name__}. "
                     "Send a plain value with s.send."
                 )
             self.context.admit(value._context)
@@ -189,7 +189,9 @@ def _share_bytes(value: Secret | Shares) -> Array:
 
 def _opened(value: Secret | Shares, mine: Array, theirs: Array) -> Array:
     if isinstance(value, Secret):
-        bits = np.unpackbits(mine ^ theirs, count=value._data.size).reshape(value._data.shape)
+        bits = np.unpackbits(np.asarray(mine ^ theirs, np.uint8), count=value._data.size).reshape(
+            value._data.shape
+        )
         return value.type.decode(from_bits(bits, value.type.signed))
     ring = value._ring
     raw = ring.centre(ring.reduce(ring.unpack(mine) + ring.unpack(theirs))).reshape(value.shape)

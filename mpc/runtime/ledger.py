@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import hashlib
 import os
 import time
@@ -57,7 +58,7 @@ class Ledger:
         for peer, line in lines.items():
             line.channel.bytes = 0
             if keeps_view:
-                line.channel.observer = lambda *seen, peer=peer: self._observe(peer, *seen)  # type: ignore[misc]
+                line.channel.observer = functools.partial(self._observe, peer)
         clock.received = clock.rounds = 0
 
     def close(self) -> Record:
@@ -70,16 +71,21 @@ class Ledger:
     def section(self, name: str) -> Iterator[None]:
         self._path.append(name)
         path = "/".join(self._path)
-        accounts = self.record.accounts.items()
-        works = {peer: account.sections.setdefault(path, Work()) for peer, account in accounts}
-        for peer, work in works.items():
-            work.add(self._so_far(peer), -1)
+        accounts, heard = self.record.accounts, self._clock.received
+        works = {
+            peer: account.sections.setdefault(path, Work()) for peer, account in accounts.items()
+        }
+        before = {peer: self._so_far(peer) for peer in accounts}
         try:
             yield
         finally:
             self._path.pop()
             for peer, work in works.items():
-                work.add(self._so_far(peer))
+                after = self._so_far(peer)
+                # A message of this block may travel together with one sent just before it.
+                before[peer].rounds = heard if after.bytes > before[peer].bytes else after.rounds
+                work.add(after)
+                work.add(before[peer], -1)
 
     @contextlib.contextmanager
     def random(self, is_random: bool) -> Iterator[None]:

@@ -89,14 +89,17 @@ class Session:
         """
         return private.from_addends(self._pair().context, addend, modulus, scale, bits)
 
-    def inner_products(self, rows: object, type: Type, *, modulus: int = 2**64) -> Shares:
+    def inner_products(
+        self, rows: object, type: Type | tuple[Type, Type], *, modulus: int = 2**64
+    ) -> Shares:
         """Shares of A @ B.T, for the parties' private matrices in the order of `parties`.
 
         It takes no gates: one OT for each bit of A carries a column of B. The shapes become public.
+        Two types are those of A and of B. Only A's width adds to the cost.
         """
         pair = self._pair()
         return private.inner_products(
-            pair.context, rows, checked(type), modulus, self.me == self.parties[0], pair.swap_shapes
+            pair.context, rows, type, modulus, self.me == self.parties[0], pair.swap_shapes
         )
 
     def evaluate_polynomial(

@@ -100,9 +100,7 @@ def _first_difference(these: list[Event], those: list[Event], other: str) -> tup
             not a.is_random and list(map(repr, _atoms(a.value))) != list(map(repr, _atoms(b.value)))
         ):
             shown = [
-                reprlib.repr(
-                    np.asarray(e.value).tolist() if isinstance(e.value, np.ndarray) else e.value
-                )
+                reprlib.repr(e.value.tolist() if isinstance(e.value, np.ndarray) else e.value)
                 for e in (a, b)
             ]
             noun = _NOUNS.get(a.kind, "transferred value")

@@ -5,7 +5,9 @@ from typing import Any
 
 import pytest
 
-import mpc
+from mpc.runtime.cost import Run
+from mpc.runtime.local import run_local, simulate
+from mpc.runtime.protocol import Protocol
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -18,12 +20,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def run_mpc(request: pytest.FixtureRequest) -> Callable[..., mpc.Run]:
+def run_mpc(request: pytest.FixtureRequest) -> Callable[..., Run]:
     """`mpc.run_local` with a short time-out. A failing test shows the cost of each of its runs."""
     mode = request.config.getoption("--mpc")
 
-    def run(protocol: mpc.Protocol[..., Any], /, **arguments: Any) -> mpc.Run:
-        runner = mpc.simulate if mode == "simulate" else mpc.run_local
+    def run(protocol: Protocol[..., Any], /, **arguments: Any) -> Run:
+        runner = simulate if mode == "simulate" else run_local
         done = runner(protocol, **{"timeout": 30, "processes": mode == "processes", **arguments})
         request.node.add_report_section("call", f"cost of {protocol.name}", f"{done.cost}\n")
         return done

@@ -104,7 +104,7 @@ class Shaped(ABC):
 
     def transpose(self, *axes: int | Shape) -> Self:
         order = np.array(axes, np.int64)
-        return self._rearrange(lambda each: each.transpose(*axes), "T", order)  # type: ignore[arg-type]
+        return self._rearrange(lambda each: each.transpose(*axes), "T", order)
 
     @property
     def T(self) -> Self:

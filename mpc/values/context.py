@@ -1,7 +1,6 @@
 """Where a value lives, and how an element-wise operation on secret arrays is run there."""
 
 import functools
-import os
 import sys
 import threading
 import zlib
@@ -22,7 +21,7 @@ from transport.errors import InputError
 Build = Callable[..., list[Word]]
 """Adds an operation's gates: called with a builder, each operand's wires, and its settings."""
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OURS = ("mpc", "transport", "contextlib")
 
 
 def fingerprint(*details: object) -> int:
@@ -43,10 +42,7 @@ def fingerprint(*details: object) -> int:
 def author_line() -> str:
     """The file and line of the innermost caller outside this package."""
     frame = sys._getframe(1)
-    while frame.f_back and (
-        frame.f_code.co_filename.startswith(_PACKAGE)
-        or frame.f_globals.get("__name__") == "contextlib"
-    ):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _OURS:
         frame = frame.f_back
     return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
 
@@ -55,8 +51,9 @@ def broadcast(*shapes: Shape) -> Shape:
     try:
         return shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
     except ValueError:
+        named = " and ".join(map(str, dict.fromkeys(filter(None, shapes))))
         raise InputError(
-            f"The shapes {' and '.join(map(str, shapes))} differ, and do not broadcast. Give the "
+            f"The shapes {named} differ, and do not broadcast. Give the "
             "operands one shape: pad the inputs to a public length, or join them with "
             "mpc.concatenate."
         ) from None

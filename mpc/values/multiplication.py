@@ -52,7 +52,8 @@ def multiply(x: "Shares", other: object) -> "Shares":
 
 def matrix_product(left: Any, right: Any) -> "Shares":
     """NumPy's matmul, where one side is shares."""
-    shares: Shares = right if isinstance(left, Secret) or not isinstance(left, Shaped) else left
+    is_left = isinstance(left, Shaped) and not isinstance(left, Secret)
+    shares: Shares = left if is_left else right
     x, y = (
         shares._shared(each, 1) if isinstance(each, Shaped) else _factor(each)
         for each in (left, right)

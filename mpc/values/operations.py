@@ -53,7 +53,10 @@ def _test(name: str, gates: Callable[[Builder, Word, Word, Type], int]) -> Opera
 
 ADD = Operation("+", lambda c, x, y, t: ints.add(c, x, y), lambda x, y, t: x + y)
 WIDENING_ADD = Operation(
-    "sum", lambda c, x, y, t: ints.add(c, *(ints.resize(w, t.bits, t.signed) for w in (x, y)))
+    "sum",
+    lambda c, x, y, t: ints.add(
+        c, ints.resize(x, t.bits, t.signed), ints.resize(y, t.bits, t.signed)
+    ),
 )
 SUBTRACT = Operation("-", lambda c, x, y, t: ints.subtract(c, x, y), lambda x, y, t: x - y)
 MULTIPLY = Operation("*", _multiply, lambda x, y, t: x * y >> t.fraction)

@@ -9,7 +9,7 @@ from mpc.primitives.blocks import Shape
 from mpc.values.context import Context
 from mpc.values.shares import Shares, ring_of
 from mpc.values.span import Span
-from mpc.values.types import Type, scaled, whole
+from mpc.values.types import Type, checked, scaled, whole
 from transport.errors import InputError
 
 MAX_PRODUCTS = 1 << 28
@@ -31,13 +31,15 @@ def from_addends(
 def inner_products(
     context: Context,
     rows: object,
-    type_: Type,
+    types: Type | tuple[Type, Type],
     modulus: int,
     is_first: bool,
     swap_shapes: Callable[[Shape], Shape],
 ) -> Shares:
-    ring, mine = ring_of(modulus), type_.encode(rows, "The matrix")
-    origin = context.begin_source(f"inner products of {type_}", ring.modulus)
+    is_pair = isinstance(types, tuple) and len(types) == 2
+    first, second = map(checked, types if is_pair else (types, types))  # type: ignore[arg-type]
+    ring, mine = ring_of(modulus), (first if is_first else second).encode(rows, "The matrix")
+    origin = context.begin_source(f"inner products of {first} and {second}", ring.modulus)
     theirs = swap_shapes(mine.shape)
     a, b = (mine.shape, theirs) if is_first else (theirs, mine.shape)
     if len(a) != 2 or len(b) != 2 or a[1] != b[1] or a[0] * b[0] > MAX_PRODUCTS:
@@ -47,10 +49,11 @@ def inner_products(
         )
     engine = context.engine
     if is_first:
-        local = products.receive(engine.receiver, ring, mine, type_.bits, b[0])
+        local = products.receive(engine.receiver, ring, mine, first.bits, b[0])
     else:
         columns = np.broadcast_to(np.ascontiguousarray(ring.reduce(mine).T), (*a, b[0]))
-        local = products.send(engine.sender, ring, columns, type_.bits, type_.signed)
-    entry = Span(type_.lowest, type_.highest)
-    span = entry * entry * Span(a[1], a[1])
-    return Shares(context, local[..., None], ring, 1 << 2 * type_.fraction, span, origin)
+        local = products.send(engine.sender, ring, columns, first.bits, first.signed)
+    span = Span(first.lowest, first.highest) * Span(second.lowest, second.highest)
+    span *= Span(a[1], a[1])
+    scale = 1 << first.fraction + second.fraction
+    return Shares(context, local[..., None], ring, scale, span, origin)

@@ -1,6 +1,7 @@
 """Secret arrays: garbled numbers with NumPy's operators. docs/numbers.md has the rules."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -57,7 +58,7 @@ class Secret(Shaped):
     __xor__, __rxor__ = _operator(ops.XOR), _operator(ops.XOR, True)
     __lshift__, __rlshift__ = _operator(ops.SHIFT_LEFT), _operator(ops.SHIFT_LEFT, True)
     __rshift__, __rrshift__ = _operator(ops.SHIFT_RIGHT), _operator(ops.SHIFT_RIGHT, True)
-    __lt__, __le__ = _operator(ops.LESS), _operator(ops.AT_MOST)  # type: ignore[assignment]
+    __lt__, __le__ = _operator(ops.LESS), _operator(ops.AT_MOST)
     __gt__, __ge__ = _operator(ops.GREATER), _operator(ops.AT_LEAST)
     __eq__, __ne__ = _operator(ops.EQUAL), _operator(ops.UNEQUAL)  # type: ignore[assignment]
 
@@ -108,7 +109,7 @@ class Secret(Shaped):
         return total
 
     def any(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
-        found: Secret = self._truth()._reduce(lambda x: _fold(x, Secret.__or__), axis, keepdims)
+        found: Secret = self._truth()._reduce(lambda x: _fold(x, operator.or_), axis, keepdims)
         return found
 
     def all(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":

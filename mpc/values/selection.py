@@ -19,15 +19,16 @@ _AT_ONCE = 1 << 19
 
 
 def best(x: S, greatest: bool, with_index: bool) -> "tuple[S, Secret | None]":
-    """The extreme of each column of a matrix, and if asked its first row, in as few bits as fit."""
+    """The extreme of each column of a matrix, or else its first row, in as few bits as fit."""
     rows, columns = x.shape
     if not rows:
         raise InputError("An empty array has no least or greatest value.")
     if rows > _AT_ONCE:
-        parts = [_tournament(x[t], None, greatest, with_index) for t in tiles(rows, _AT_ONCE)]
-        return _tournament(*_joined(parts, 0), greatest, with_index)
+        parts = [_tournament(x[t], None, greatest, with_index, True) for t in tiles(rows, _AT_ONCE)]
+        return _tournament(*_joined(parts, 0), greatest, with_index, not with_index)
     groups = tiles(columns, _AT_ONCE // rows) or [slice(0)]
-    return _joined([_tournament(x[:, t], None, greatest, with_index) for t in groups], 1)
+    parts = [_tournament(x[:, t], None, greatest, with_index, not with_index) for t in groups]
+    return _joined(parts, 1)
 
 
 def best_index(x: "Shaped", greatest: bool) -> "Secret":
@@ -46,14 +47,14 @@ def _joined(parts: "list[tuple[S, Secret | None]]", axis: int) -> "tuple[S, Secr
 
 
 def _tournament(
-    x: S, index: "Secret | None", greatest: bool, with_index: bool
+    x: S, index: "Secret | None", greatest: bool, with_index: bool, needs_value: bool
 ) -> "tuple[S, Secret | None]":
     """Neighbours meet, so each round adds one bit on top of the index, and the first wins a tie."""
     while (count := len(x)) > 1:
         firsts, seconds = slice(0, count - 1, 2), slice(1, None, 2)
         first, second = x[firsts], x[seconds]
         second_wins = first < second if greatest else second < first
-        winners = second._choose(second_wins, first)
+        winners = first if count == 2 and not needs_value else second._choose(second_wins, first)
         x = winners._join([x[-1:]]) if count % 2 else winners
         if with_index:
             grown = second_wins

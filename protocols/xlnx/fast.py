@@ -48,7 +48,8 @@ class Fast:
         # Differences of rounded multiples, so that the roundings do not add up.
         multiples = np.rint(np.arange(len(shifted) + 1) * self._step * _LN2 * scale)
         logarithm += mpc.stack(shifted, axis=-1).to_shares() @ np.diff(multiples)
-        return (logarithm * x + rest.to_shares() * scale) / scale
+        dropped: mpc.Shares = rest.to_shares()
+        return (logarithm * x + dropped * scale) / scale
 
 
 @mpc.fuse
@@ -66,7 +67,7 @@ def _take_window(x: mpc.Secret, step: int) -> list[mpc.Secret]:
 
 @functools.lru_cache(4)
 def _whole_table(bound: int, scale: int) -> NDArray[np.int64]:
-    return np.rint(np.arange(bound + 1) * _logarithms(bound + 1) * scale).astype(np.int64)
+    return np.asarray(np.rint(np.arange(bound + 1) * _logarithms(bound + 1) * scale), np.int64)
 
 
 @functools.lru_cache(4)
@@ -74,7 +75,7 @@ def _window_table(least_window: int, scale: int) -> NDArray[np.int64]:
     logarithms = _logarithms(2**_WINDOW)
     windows = np.arange(least_window, 2**_WINDOW, dtype=float)
     logarithms[least_window:] += 1 / (4 * windows * windows)
-    return np.rint(logarithms * scale).astype(np.int64)
+    return np.asarray(np.rint(logarithms * scale), np.int64)
 
 
 def _logarithms(count: int) -> NDArray[Any]:

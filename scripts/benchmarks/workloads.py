@@ -1,0 +1,220 @@
+"""What `mpc bench` measures. Each workload prepares its data, and gives the job to be timed."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from Crypto.Cipher import AES
+
+import mpc
+from mpc.garbling.halfgates import HalfGates
+from mpc.primitives.blocks import random_blocks, times, xor
+from mpc.primitives.hashing import Domain, Hash
+from mpc.primitives.line import Line
+from protocols.argmin import argmin
+from protocols.xlnx import xlnx
+from transport.channel import CHUNK
+
+from . import trees
+from .aes import aes_circuit
+from .job import Job, Setup
+
+
+def _sample(s: mpc.Session, bound: int, count: int) -> tuple[Any, Any]:
+    """This party's numbers and both parties', which the check needs. They are not secret."""
+    both = mpc.Random(b"benchmark").integers(bound, (2, count))
+    return both[s.parties.index(s.me)], both
+
+
+def set_up_both_ways(s: mpc.Session) -> Any:
+    own = s.shares(1, modulus=256)
+    return s.reveal(own * own)
+
+
+def setup(s: mpc.Session, _: Setup) -> Job:
+    return Job(lambda: set_up_both_ways(s), lambda product: product == 4, 1)
+
+
+def transfer(s: mpc.Session, given: Setup) -> Job:
+    line, count = s._pair().context.engine.line, given.size(2000)
+    piece = mpc.Random(b"benchmark").bytes(CHUNK)
+
+    def run() -> Any:
+        line.step = "transfer"
+        for _ in range(count):
+            last = piece if s.me == "alice" else line.receive(CHUNK)
+            if s.me == "alice":
+                line.send(piece)
+        return last
+
+    return Job(run, lambda last: np.array_equal(last, piece), count * CHUNK)
+
+
+@mpc.fuse
+def _chain(x: mpc.Secret, y: mpc.Secret, length: int) -> mpc.Secret:
+    for _ in range(length):
+        x = x * y
+    return x
+
+
+def multiply(s: mpc.Session, given: Setup, count: int = 20_000, length: int = 1) -> Job:
+    own, (x, y) = _sample(s, 2**32, given.size(count))
+    a, b = s.inputs(own, mpc.UInt(32))
+    _chain(a[:0], b[:0], length)  # builds the circuit
+    expected = x.astype(np.uint32) * y.astype(np.uint32) ** np.uint32(length)
+    return Job(lambda: _chain(a, b, length), lambda c: np.array_equal(s.reveal(c), expected))
+
+
+def aes(s: mpc.Session, given: Setup, count: int, scheme: str = "half-gates") -> Job:
+    circuit = mpc.load_circuit(given.circuit) if given.circuit else aes_circuit()
+    pairs = mpc.Random(b"benchmark").bytes(32 * given.size(count)).reshape(-1, 2, 16)
+    own = [int.from_bytes(pair[s.parties.index(s.me)]) for pair in pairs]
+    expected = [int.from_bytes(AES.new(bytes(k), AES.MODE_ECB).encrypt(bytes(m))) for k, m in pairs]
+
+    def run() -> Any:
+        inputs = s.inputs(own, mpc.UInt(128), shape=len(own))
+        return s.reveal(s.run_circuit(circuit, *inputs, scheme=scheme)[0])
+
+    return Job(run, lambda blocks: blocks.tolist() == expected)
+
+
+class _Tape:
+    """In place of a line: keeps the tables of a short run, and drops those of a long one."""
+
+    def __init__(self, keeps: bool) -> None:
+        self.and_gates, self._keeps = 0, keeps
+        self._tables: list[Any] = []
+
+    def send(self, tables: Any) -> None:
+        if self._keeps:
+            self._tables.append(tables.copy())
+
+    def receive(self, size: int) -> Any:
+        return self._tables.pop(0)
+
+
+def garble(s: mpc.Session, given: Setup) -> Job:
+    """Alice garbles 32-bit products with no network, and bob is idle."""
+    from mpc import kernel
+    from mpc.values import operations
+    from mpc.values.context import circuit_for
+
+    circuit = circuit_for(operations.MULTIPLY, ((32, False, None),) * 2, (mpc.UInt(32),))
+    count, delta = given.size(20_000), random_blocks(1)
+    delta.view(np.uint8)[0] |= 1
+    zeros = random_blocks(64 * count).reshape(2, count, 32)
+
+    def gates(tape: _Tape, offset: Any, labels: Any) -> Any:
+        side = HalfGates(
+            cast(Line, tape), Hash(bytes(16), Domain.GATES), offset, kernel.current().scratch
+        )
+        return side.run(circuit, labels, labels.shape[1:2])
+
+    def check(result: Any) -> bool:
+        """The first tile again, evaluated on the labels of 0, must give the same labels of 0."""
+        tape, few = _Tape(True), zeros[:, : min(count, 4096)]
+        again = gates(tape, delta, few)
+        return (
+            s.me == "bob"
+            or gates(tape, None, few)[0].tobytes() == again[0].tobytes() == result[0].tobytes()
+        )
+
+    return Job(
+        lambda: s.me == "alice" and gates(_Tape(False), delta, zeros),
+        check,
+        count * circuit.and_gates,
+    )
+
+
+def correlated_ot(s: mpc.Session, given: Setup) -> Job:
+    engine, count, batches = s._pair().context.engine, 1 << 19, given.size(64)
+    choices = mpc.Random(b"benchmark").bytes(count) & 1
+
+    def run() -> Any:
+        engine.line.step = "ot"
+        for _ in range(batches):
+            keys = engine.evaluator_input(None if engine.is_garbler else choices, choices.shape)
+        return keys
+
+    def check(keys: Any) -> bool:
+        chosen = xor(keys, times(choices, engine.sender.delta)) if engine.is_garbler else keys
+        return np.array_equal(s.exchange(chosen.view(np.uint8)), chosen.view(np.uint8))
+
+    return Job(run, check, count * batches)
+
+
+def least(s: mpc.Session, given: Setup) -> Job:
+    own, both = _sample(s, 2**31, given.size(100_000))
+    values = s.shares(own, bits=33)
+    expected = both.sum(axis=0).argmin()
+    return Job(lambda: s.reveal(argmin(s, values)), lambda index: index == expected, len(own))
+
+
+def entropy_terms(
+    s: mpc.Session, given: Setup, count: int, bound: int, method: str = "fast"
+) -> Job:
+    own, both = _sample(s, bound // 2 + 1, given.size(count))
+    x = both.sum(axis=0)
+    exact = x * np.log(np.maximum(x, 1))
+
+    def check(terms: mpc.Shares) -> bool:
+        return bool((abs(s.reveal(terms) - exact) <= 1e-7 * x).all())
+
+    return Job(lambda: xlnx(s, own, bound, method=method), check, len(own))
+
+
+@dataclass(frozen=True)
+class Workload:
+    what: str
+    unit: str
+    prepare: Callable[[mpc.Session, Setup], Job]
+    is_default: bool = True
+    is_repeated: bool = True
+
+
+_with = functools.partial
+
+WORKLOADS = {
+    "setup": Workload("Base OTs, both directions", "set-ups", setup, is_repeated=False),
+    "transfer": Workload("Bulk transfer", "B", transfer),
+    "garble": Workload("Garbling alone, one core", "AND", garble),
+    "multiply": Workload("32-bit products", "AND", multiply),
+    "aes": Workload("AES-128, batch of 2,000", "AND", _with(aes, count=2000)),
+    "aes-one": Workload("One AES-128", "AND", _with(aes, count=1)),
+    "classic": Workload(
+        "One AES-128, four rows a gate",
+        "AND",
+        _with(aes, count=1, scheme="classic"),
+        is_repeated=False,
+    ),
+    "ot": Workload("Correlated OT", "OTs", correlated_ot),
+    "argmin": Workload("Argmin of 100,000 32-bit shares", "values", least),
+    "xlnx": Workload(
+        "x·ln x, bound 2,000,000", "values", _with(entropy_terms, count=100_000, bound=2_000_000)
+    ),
+    "xlnx-small": Workload(
+        "x·ln x, bound 65,536", "values", _with(entropy_terms, count=100_000, bound=65_536)
+    ),
+    "taylor": Workload(
+        "x·ln x by Taylor, bound 65,536",
+        "values",
+        _with(entropy_terms, count=200, bound=65_536, method="taylor"),
+    ),
+    "tree": Workload("An ID3 tree", "trees", trees.whole_tree),
+    "billion": Workload(
+        "10⁹ AND gates", "AND", _with(multiply, count=10_100, length=100), False, False
+    ),
+    **{
+        f"node-{method}-{bits}": Workload(
+            f"One split, {method}, 2^{bits} rows",
+            "splits",
+            _with(trees.one_split, max_rows=2**bits, method=method),
+            False,
+            False,
+        )
+        for method in ("fast", "taylor")
+        for bits in (8, 14, 20, 26)
+    },
+}

@@ -1,0 +1,189 @@
+"""Private ID3 against Weka's trees, and against a clear ID3."""
+
+import math
+import random
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import mpc
+from protocols.id3 import Attribute, Leaf, Schema, Split, counts, train, training
+from protocols.id3.draft import draft_and_load
+from protocols.id3.rows import Rows
+from tests.support import ROOT, data_file
+
+
+def weight(rows, attribute):
+    """e to the power of the score, as an exact fraction: so a tie is a true tie."""
+    groups = Counter(row[attribute] for row in rows).values()
+    cells = Counter((row[attribute], row[-1]) for row in rows).values()
+    return Fraction(math.prod(n**n for n in groups), math.prod(n**n for n in cells))
+
+
+def clear_id3(rows, schema, max_depth=None, min_rows=1, unused=None, inherited=0):
+    unused = range(len(schema.attributes)) if unused is None else unused
+    if len(rows) < min_rows:
+        return Leaf(schema.classes[inherited])
+    tally = Counter(row[-1] for row in rows)
+    commonest = min(tally, key=lambda label: (-tally[label], label))
+    if len(tally) == 1 or not unused or max_depth == 0:
+        return Leaf(schema.classes[commonest])
+    best = min(unused, key=lambda attribute: weight(rows, attribute))
+    below = (
+        None if max_depth is None else max_depth - 1,
+        min_rows,
+        [a for a in unused if a != best],
+        commonest,
+    )
+    children = {
+        value: clear_id3([row for row in rows if row[best] == code], schema, *below)
+        for code, value in enumerate(schema.attributes[best].values)
+    }
+    return Split(schema.attributes[best].name, children)
+
+
+def as_lists(rows):
+    return np.column_stack([*rows.codes, rows.classes]).tolist()
+
+
+def secure(rows, is_alices, runner=mpc.run_local, **public):
+    alice, bob = (
+        Rows(rows.codes[:, m], rows.classes[m], rows.schema) for m in (is_alices, ~is_alices)
+    )
+    run = runner(train, alice=alice, bob=bob, public={"schema": rows.schema, **public})
+    assert run["alice"] == run["bob"]
+    return run["alice"], run.cost
+
+
+def random_table(rng, most_rows=40):
+    widths = [rng.randint(1, 4) for _ in range(rng.randint(1, 5))]
+    attributes = tuple(Attribute(f"a{i}", tuple("uvwx"[:n])) for i, n in enumerate(widths))
+    schema = Schema("class", tuple("pqrs"[: rng.randint(1, 4)]), attributes)
+    count = rng.choice([0, 1, rng.randint(2, 12), rng.randint(2, most_rows), most_rows])
+    columns = [[min(rng.randrange(n), rng.randrange(n + 1)) for _ in range(count)] for n in widths]
+    if rng.random() < 0.5:  # a copy in other words ties with its original at every node
+        columns[-1] = [(widths[0] - 1 - code) % widths[-1] for code in columns[0]]
+    classes = [rng.randrange(len(schema.classes)) for _ in range(count)]
+    return Rows(np.array(columns, np.uint8), np.array(classes, np.uint8), schema)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_tables_give_the_clear_tree(seed, monkeypatch):
+    rng = random.Random(seed)
+    rows = random_table(rng)
+    options = {"max_depth": rng.choice([None, None, 0, 1, 2]), "min_rows": rng.choice([1, 1, 2, 5])}
+    if seed % 3 == 0:
+        monkeypatch.setattr(training, "_CELLS_AT_ONCE", 90)
+        monkeypatch.setattr(training, "_LEAF_COUNTS_AT_ONCE", 9)
+        monkeypatch.setattr(counts, "_ROWS_AT_ONCE", 3)
+    tree, _ = secure(
+        rows,
+        np.array([rng.random() < 0.5 for _ in range(len(rows))], bool),
+        mpc.simulate if seed % 4 else mpc.run_local,
+        max_rows=rng.choice([40, 40, 4096, 10**6, 2**26]),
+        **options,
+    )
+    assert tree.root == clear_id3(as_lists(rows), rows.schema, **options)
+
+
+def load(name):
+    return draft_and_load([data_file(f"id3/{name}.csv")], "class")[1][0]
+
+
+def tennis():
+    a, b = draft_and_load(sorted(ROOT.glob("examples/tennis-*.csv")), "Play Tennis")[1]
+    return Rows(np.hstack([a.codes, b.codes]), np.hstack([a.classes, b.classes]), a.schema)
+
+
+def branches(text):
+    """Each line of a tree in Weka's layout, as the path that leads to it and its label."""
+    path, found = [], {}
+    for line in (line for line in text.splitlines() if " = " in line):
+        test, _, label = line.replace("|  ", "").partition(": ")
+        path[line.count("|  ") :] = [test]
+        found[tuple(path)] = label.strip()
+    return found
+
+
+@pytest.mark.parametrize("name", ["car", "kr-vs-kp", "nursery", "mushroom"])
+def test_wekas_trees_with_the_same_traffic_however_the_rows_are_divided(name):
+    rows = load(name)
+    weka = branches(data_file(f"id3/weka-trees/{name}.txt").read_text())
+    count, traffic = len(rows), set()
+    for is_alices in (np.arange(count) % 2 == 0, np.arange(count) < 10, np.zeros(count, bool)):
+        tree, cost = secure(rows, is_alices)
+        ours = branches(tree.text())
+        assert ours.keys() <= weka.keys()
+        for path, label in weka.items():
+            assert ours.get(path) == label or (label == "null" and ours.get(path) != ""), path
+        traffic.add((cost.bytes, cost.rounds))
+    assert len(traffic) == 1
+
+
+@pytest.mark.parametrize("name", ["tennis", "car"])
+def test_taylor_gives_the_same_tree(name):
+    rows = tennis() if name == "tennis" else load(name)
+    tree, _ = secure(rows, np.arange(len(rows)) % 3 == 0, xlnx="taylor", max_rows=2000)
+    assert tree.root == clear_id3(as_lists(rows), rows.schema)
+
+
+def shortfalls(node, rows, schema, unused):
+    """For each split, the bits of entropy by which it misses the best."""
+    if isinstance(node, Leaf):
+        return
+    chosen = [attribute.name for attribute in schema.attributes].index(node.attribute)
+    ratio = weight(rows, chosen) / min(weight(rows, attribute) for attribute in unused)
+    yield (math.log2(ratio.numerator) - math.log2(ratio.denominator)) / len(rows)
+    for code, value in enumerate(schema.attributes[chosen].values):
+        reaching = [row for row in rows if row[chosen] == code]
+        yield from shortfalls(node.children[value], reaching, schema, unused - {chosen})
+
+
+@pytest.mark.parametrize(
+    ("method", "delta"),
+    [("fast", 0.2), ("fast", 0.01), ("fast", 1e-8), ("taylor", 0.2), ("taylor", 1e-12)],
+)
+def test_every_split_is_within_delta_of_the_best(method, delta):
+    rng = np.random.default_rng(5)
+    schema = Schema("class", ("p", "q"), tuple(Attribute(f"a{i}", ("u", "v")) for i in range(5)))
+    rows = Rows(rng.integers(0, 2, (5, 400), np.uint8), rng.integers(0, 2, 400, np.uint8), schema)
+    depth = 2 if method == "taylor" else None
+    tree, _ = secure(
+        rows, rng.random(400) < 0.5, mpc.simulate, xlnx=method, delta=delta, max_depth=depth
+    )
+    missed = list(shortfalls(tree.root, as_lists(rows), schema, set(range(5))))
+    assert max(missed) <= delta
+    assert max(missed) > 0 or delta < 0.2
+
+
+def test_only_the_tree_is_revealed():
+    rows = tennis()
+    tree, cost = secure(rows, np.arange(len(rows)) < 5, mpc.simulate)
+    assert {(each.step, each.section) for each in cost.revealed} == {
+        ("reveal", "leaves"),
+        ("reveal", "splits"),
+    }
+    assert (
+        sum(each.values for each in cost.revealed if each.section == "leaves")
+        == len(branches(tree.text())) + 1
+    )
+
+
+@pytest.mark.parametrize(
+    ("public", "message"),
+    [
+        ({"max_rows": 3}, "more rows than max_rows=3"),
+        ({"max_rows": 2**26 + 1}, "--max-rows is a whole number"),
+        ({"min_rows": 0}, "--min-rows"),
+        ({"delta": 9e-9}, "use --xlnx taylor"),
+        ({"delta": float("nan")}, "--delta"),
+        ({}, "grows past 2 nodes"),
+    ],
+)
+def test_limits(public, message, monkeypatch):
+    monkeypatch.setattr(training, "MAX_NODES", 2)
+    rows = tennis()
+    with pytest.raises(mpc.InputError, match=message):
+        secure(rows, np.ones(len(rows), bool), mpc.simulate, **public)
