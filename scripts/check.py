@@ -23,7 +23,8 @@ def _try(me: str, route: Route, key: Key, timeout: float, cancel: threading.Even
             channel.exchange("ping", b"", 0)
         round_trip = (time.monotonic() - started) / 2
     how = f"it dialled {route.address}" if route.listens else f"reached at {route.address}"
-    return f"{route.peer}: OK, {how}. The keys match, and a round trip takes {round_trip * 1e3:.0f} ms."
+    delay = f"a round trip takes {round_trip * 1e3:.0f} ms"
+    return f"{route.peer}: OK, {how}. The keys match, and {delay}."
 
 
 @click.command("check", cls=mpc.cli.Command)
@@ -42,7 +43,7 @@ def main(parties: str, me: str, key_file: str, peers: list[str], timeout: float)
     names = list(dict.fromkeys([me, *(name.lower() for name in peers or load_parties(parties))]))
     routes = find_routes(parties, names, me, key)
     if not routes:
-        raise mpc.InputError(f"{parties} has no party but {me}. Add the others.")
+        raise mpc.InputError(f"There is no party but {me} to check. Name another in {parties}.")
     failures: list[mpc.Error] = []
     cancel = threading.Event()
     with ThreadPoolExecutor(len(routes)) as pool:

@@ -17,7 +17,7 @@ def main(name: str, output: str | None) -> None:
             "A party's name starts with a letter, and has up to 40 letters, digits, - and _. "
             "To choose the file, use -o."
         )
-    key, path = Key.generate(), output or f"{name}.key"
+    key, path = Key.generate(), f"{name}.key" if output is None else output
     key.save(path)
     click.echo(f"Wrote {path}. Keep it secret, and give the others this public key:", err=True)
     click.echo(key.public.hex())

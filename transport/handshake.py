@@ -42,13 +42,11 @@ def shake_hands(
                 "Install the same release of twoparty on both sides."
             )
         case [int(v), bytes(their_nonce), str(name), list(roles), dict(theirs), dict(offered)] if (
-            v == WIRE_VERSION
-            and len(their_nonce) == len(nonce)
-            and all(type(offered.get(feature)) is int for feature in features)
+            v == WIRE_VERSION and len(their_nonce) == len(nonce)
         ):
             pass
         case _:
-            raise PeerError(f"{peer} sent a malformed handshake. Check that it runs twoparty.")
+            raise _malformed(peer)
     if name != protocol or not _same(roles, list(parties)):
         raise MismatchError(
             f"{peer} runs {_show(name)} between {_show(roles)}, and {me} runs {protocol!r} between "
@@ -60,8 +58,15 @@ def shake_hands(
             f"{peer} runs {protocol} with {path}={_show(their_value)}, and {me} with "
             f"{path}={_show(my_value)}. Use the same options on both sides."
         )
+    # Only now, since another protocol may have other features.
+    if any(type(offered.get(feature)) is not int for feature in features):
+        raise _malformed(peer)
     first, second = (nonce, their_nonce) if me < peer else (their_nonce, nonce)
     return hashlib.sha256(b"twoparty run" + first + second).digest(), offered
+
+
+def _malformed(peer: str) -> PeerError:
+    return PeerError(f"{peer} sent a malformed handshake. Check that it runs twoparty.")
 
 
 def _same(theirs: object, mine: object) -> bool:

@@ -1,5 +1,6 @@
 """How a command ends: one line that names the cause, and an exit status."""
 
+import contextlib
 import logging
 import os
 import signal
@@ -11,7 +12,7 @@ import click
 
 from transport.errors import Error, PeerError
 
-BAD_INPUT, PEER_FAILURE, INTERRUPTED = 2, 3, 130
+BUG, BAD_INPUT, PEER_FAILURE, INTERRUPTED = 1, 2, 3, 130
 
 
 class Command(click.Command):
@@ -26,25 +27,52 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         debug = ctx.params.pop("debug")
         logging.basicConfig(format="%(message)s")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        _treat_as_interrupts("SIGTERM", "SIGHUP")
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
-            click.echo("Interrupted. Nothing was written.", err=True)
-            ctx.exit(INTERRUPTED)
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
         except BrokenPipeError:  # as in `mpc id3 show tree.json | head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _drop_stdout()
             return None
-        except MemoryError:
-            click.echo("Error: this machine has too little memory for the job.", err=True)
-            ctx.exit(BAD_INPUT)
-        except Error as error:
+        except KeyboardInterrupt:
+            status, message = INTERRUPTED, "Interrupted. No file was left half written."
+        except Exception as error:
             if debug:
                 traceback.print_exc()
-            click.echo(f"Error: {printable(str(error))}", err=True)
-            if error.location:
-                click.echo(f"  at {printable(error.location)}", err=True)
-            ctx.exit(PEER_FAILURE if isinstance(error, PeerError) else BAD_INPUT)
+            status, message = _explain(error)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_stdout()
+        with contextlib.suppress(OSError):  # after SIGHUP there is no terminal to tell
+            click.echo(printable(message), err=True)
+        ctx.exit(status)
+
+
+def _treat_as_interrupts(*names: str) -> None:
+    """A signal that is ignored, as under nohup, stays so."""
+    for name in names:
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
+def _drop_stdout() -> None:
+    """Or Python complains at exit about the output that it still cannot write."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    if isinstance(error, Error):
+        status = PEER_FAILURE if isinstance(error, PeerError) else BAD_INPUT
+        return status, f"Error: {error}" + (f"\n  at {error.location}" if error.location else "")
+    if isinstance(error, MemoryError):
+        return BAD_INPUT, "Error: this machine has too little memory for the job."
+    if isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        return BAD_INPUT, f"Error: {where}{error.strerror}."
+    return BUG, f"Error: {type(error).__name__}: {error}\nRun again with --debug to see where."
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from mpc.runtime.crews import Processes
 from mpc.runtime.local import as_run
 from mpc.runtime.party import DEFAULT_TIMEOUT, Seat, Settings, read_timeout, run_seat, take_seat
 from mpc.runtime.protocol import Protocol
-from transport.errors import Error
+from transport.errors import Error, InputError
 from transport.network import Network
 
 Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
@@ -38,8 +38,6 @@ class Launcher:
     def run(self, protocol: Protocol[..., Any], prepare: Prepare) -> Run:
         """`prepare` gives the inputs by party and the public parameters. It is called once the
         keys are checked, and if it fails, peers that already wait are told to stop."""
-        if self.report:
-            files.check_writable(self.report)
         if kernel.current().name == "numpy":
             click.echo(
                 "Note: running on the NumPy kernel, which is slower than the C one.", err=True
@@ -53,19 +51,25 @@ class Launcher:
                     click.echo(f"Connecting to {peers}, for up to {self.timeout:g} s.", err=True)
                 run = run_seat(protocol, seat, inputs.get(self.me), public, self.timeout, progress)
             else:
+                self._check_report()
                 with Processes(protocol) as crew:
                     run = as_run(crew.run(*prepare(), Settings(self.timeout), progress))
         if self.report:
             files.write_text(self.report, json.dumps(run.cost.to_dict(), indent=2) + "\n")
         return run
 
+    def _check_report(self) -> None:
+        if self.report is not None:
+            files.check_writable(self.report)
+
     def _prepared(
         self, protocol: Protocol[..., Any], seat: Seat, prepare: Prepare
     ) -> tuple[Mapping[str, object], Mapping[str, Any]]:
         try:
+            self._check_report()
             inputs, public = prepare()
             return inputs, protocol.complete(public)
-        except Error as error:
+        except Exception as error:
             patience = min(self.timeout, _FAREWELL)
             with contextlib.suppress(Error), Network(seat.me, seat.routes, seat.key, patience):
                 raise Error from error
@@ -99,6 +103,21 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ) -> Any:
         if len({each is None for each in (me, parties, key)}) > 1 or "" in (me, parties, key):
             raise click.UsageError("To run one party, give all of --parties, --as and --key.")
+        _refuse_overlap("--report", report, [parties, *rest.values()])
+        _refuse_overlap("-o", rest.get("output"), [parties])
         return command(launcher=Launcher(me, parties, key, read_timeout(timeout), report), **rest)
 
     return with_launcher
+
+
+def _refuse_overlap(option: str, written: object, arguments: Iterable[object]) -> None:
+    """Refuse to write to a file that one of the command's other arguments names."""
+    if not isinstance(written, str):
+        return
+    for argument in arguments:
+        for text in argument if isinstance(argument, tuple) else [argument]:
+            if isinstance(text, str) and files.is_same(written, text.rpartition("=@")[2]):
+                raise InputError(
+                    f"{option} {written} would replace a file that this command also reads or "
+                    "writes. Choose another file."
+                )

@@ -1,15 +1,18 @@
 """All parties on one machine, each in a thread or in a process of its own."""
 
+import contextlib
 import multiprocessing
 import multiprocessing.connection
 import os
 import queue
 import signal
+import sys
 import threading
 import time
 import traceback
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from multiprocessing import resource_tracker
 from multiprocessing.reduction import ForkingPickler
 from types import TracebackType
 from typing import Any, Self
@@ -146,23 +149,18 @@ class Processes(Crew):
         self._pipes: dict[str, Any] = {}
         self._processes: dict[str, Any] = {}
         spawn = multiprocessing.get_context("spawn")
-        # The parties inherit this, so that Ctrl-C reaches only their parent, which ends them.
-        is_main = threading.current_thread() is threading.main_thread()
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN) if is_main else None
         try:
             for seat in self._seats:
                 self._pipes[seat.me], far_end = spawn.Pipe()
                 process = spawn.Process(target=_serve, args=(seat, far_end), name=seat.me)
-                process.start()
-                self._processes[seat.me] = process
-                far_end.close()
+                with far_end, _interrupts_held_back():
+                    process.start()
+                    self._processes[seat.me] = process
         except BaseException:
             self._stop()
             raise
         finally:
             self._close_servers()
-            if handler is not None:
-                signal.signal(signal.SIGINT, handler)
         return self
 
     def _assign(self, seat: Seat, job: tuple[Any, ...]) -> None:
@@ -210,7 +208,31 @@ class Processes(Crew):
             pipe.close()
 
 
+@contextlib.contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """Ctrl-C waits for the end of the block. A process started in it never gets one, so Ctrl-C
+    reaches only its parent, which ends it."""
+    held: list[int] = []
+
+    def release() -> None:
+        if held:
+            signal.raise_signal(signal.SIGINT)
+
+    with contextlib.ExitStack() as undo:
+        undo.callback(release)
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and (handler := signal.getsignal(signal.SIGINT)) is not None:
+            undo.callback(signal.signal, signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # starting it later would undo the mask
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
+        yield
+
+
 def _serve(seat: Seat, pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
     def tell(report: Report) -> None:
@@ -218,7 +240,10 @@ def _serve(seat: Seat, pipe: Any) -> None:
             error.add_note(
                 f"\nIn {seat.me}'s process:\n{''.join(traceback.format_exception(error))}"
             )
-        pipe.send(report)
+        try:
+            pipe.send(report)
+        except ConnectionError:  # the parent is gone, and nobody is left to tell
+            os._exit(1)
 
     _work(seat, pipe.recv, tell, None)
 

@@ -64,6 +64,8 @@ class Relay:
             self._ends += [near, far]
             for source, sink in ((near, far), (far, near)):
                 sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                # Loopback's own buffer can hold a whole window, so a stall would block nobody.
+                sink.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 17)
                 self._pumps.append(
                     threading.Thread(target=self._pump, args=(source, sink), daemon=True)
                 )

@@ -1,0 +1,62 @@
+"""Protocols that the tests of the launchers run."""
+
+import ctypes
+import os
+import sys
+import time
+
+import numpy as np
+
+import mpc
+
+
+def announce(s):
+    s.exchange(None)
+    sys.stderr.write(f"{s.me} runs as process {os.getpid()}.\n")
+    sys.stderr.flush()
+
+
+@mpc.protocol("alice", "bob")
+def total(s, value=1):
+    a, b = s.inputs(value, mpc.UInt(16))
+    return s.reveal(a + b)
+
+
+@mpc.protocol("alice", "bob")
+def until_told(s, *, megabytes=0):
+    """Keeps the link busy until the file go.in exists."""
+    announce(s)
+    while True:
+        s.progress("Waiting for \x1b[31m[/the] file", 1, 4)
+        if s.me == "alice":
+            s.send(np.zeros(megabytes << 20, np.uint8))
+        else:
+            s.receive()
+        is_told = os.path.exists("go.in")
+        if s.exchange(is_told) and is_told:
+            return "done"
+        time.sleep(0.01)
+
+
+@mpc.protocol("alice", "bob")
+def alone(s, seconds=0):
+    """Stays in one C call that holds the GIL, as the worst local computation would."""
+    announce(s)
+    ctypes.PyDLL(None).sleep(seconds)
+    return s.exchange(s.me)
+
+
+@mpc.protocol("alice", "bob")
+def faulty(s, secret=None):
+    announce(s)
+    return s.exchange({None: 0}[secret])
+
+
+@mpc.protocol("alice", "bob")
+def products(s, step):
+    """Garbles more than a window of tables, in three stages."""
+    sums = []
+    for stage in range(3):
+        a, b = s.inputs(np.arange(300) * step + stage, mpc.UInt(32))
+        sums.append(int(s.reveal(a * b).sum()))
+    return sums

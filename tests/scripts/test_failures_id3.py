@@ -1,0 +1,61 @@
+"""`mpc id3 train` with one party in each process."""
+
+import json
+
+import pytest
+
+from protocols.id3.tree import Tree
+from tests.scripts.operators import EXAMPLES, TENNIS_SCHEMA, TENNIS_TREE, site_fixture  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def schema(site):
+    site.write_tennis_schema()
+
+
+def test_both_parties_get_the_tree(site):
+    bob = site.train("bob")
+    site.train("alice", "-o", "tree.json", "--report", "cost.json").ends(0)
+    assert bob.ends(0).out == TENNIS_TREE
+    assert Tree.load(site.folder / "tree.json").text() + "\n" == TENNIS_TREE
+    assert json.loads((site.folder / "cost.json").read_text())["bytes"] > 0
+    assert site.outputs() == ["cost.json", "tree.json"]
+
+
+def test_a_different_option_is_named_on_both_sides(site):
+    alice = site.train("alice", "--max-depth", 5, "-o", "a.json")
+    bob = site.train("bob", "--max-depth", 4, "-o", "b.json")
+    alice.ends(2, "bob runs id3.train with max_depth=4, and alice with max_depth=5")
+    bob.ends(2, "alice runs id3.train with max_depth=5, and bob with max_depth=4")
+    assert site.outputs() == []
+
+
+def test_a_different_schema_is_named_on_both_sides(site):
+    text = (site.folder / TENNIS_SCHEMA).read_text()
+    (site.folder / "other.toml").write_text(text.replace('"Rain"', '"Rain", "Snow"'))
+    for party in [site.train("alice"), site.train("bob", "--schema", "other.toml")]:
+        assert party.ends(2, "schema.attributes[0]", "'Snow'").out == ""
+
+
+def test_a_value_outside_the_schema_is_located_and_kept_from_the_peer(site):
+    rows = (EXAMPLES / "tennis-bob.csv").read_text().replace("Rain", "Foggy", 1)
+    (site.folder / "clinic.csv").write_text(rows)
+    alice = site.train("alice", "-o", "a.json")
+    site.wait_for_alice()
+    site.train("bob", "-o", "b.json", table="clinic.csv").ends(
+        2, "clinic.csv, line 4", 'Outlook is "Foggy"'
+    )
+    assert alice.ends(3).err.splitlines()[-1] == (
+        "Error: alice: bob stopped with an error of its own. Its operator has the details."
+    )
+    assert site.outputs() == []
+
+
+def test_more_rows_than_the_bound(site):
+    header, *rows = (EXAMPLES / "tennis-bob.csv").read_text().splitlines(keepends=True)
+    (site.folder / "big.csv").write_text("".join([header, *rows, *rows]))
+    alice = site.train("alice", "--max-rows", 10)
+    site.wait_for_alice()
+    bob = site.train("bob", "--max-rows", 10, table="big.csv")
+    bob.ends(2, "big.csv has more than 10 rows", "--max-rows")
+    assert "rows" not in alice.ends(3, "bob stopped with an error of its own").err
