@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -52,11 +53,21 @@ def read_toml(path: FilePath, limit: int = MAX_TOML_BYTES) -> dict[str, Any]:
             raise RecursionError
         content = tomllib.loads(text)
     except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
+        raise InputError(f"{path} is not valid TOML: {error}.{_culprit(text, error)}") from error
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None
     check_format(content.pop("format", 1), path)
     return content
+
+
+def _culprit(text: str, error: ValueError) -> str:
+    """Name the character at a TOML error, if it is one that e-mail or a word processor puts in."""
+    if place := re.search(r"line (\d+), column (\d+)\)$", str(error)):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if found == "`" or not found.isascii():
+            name = unicodedata.name(found, "special character").lower()
+            return f" The character there is {found!r} ({name}): remove it, or type a plain one."
+    return ""
 
 
 def check_format(version: object, source: FilePath) -> None:

@@ -44,7 +44,7 @@ _REASONS = {
     Reason.ERROR: "stopped with an error of its own. Its operator has the details.",
     Reason.INTERRUPTED: "was interrupted by its operator. Start the run again on both sides.",
     Reason.MISMATCH: "found that the parties are out of step. Its operator has the details.",
-    Reason.OTHER_PEER: "lost another party. Its operator has the details.",
+    Reason.OTHER_PEER: "lost another party, or its link failed. Its operator has the details.",
 }
 
 

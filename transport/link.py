@@ -25,8 +25,16 @@ _NEVER = 2**31 - 1
 """Milliseconds until a reconnection. With -1, which turns it off, ZeroMQ would drop what a dialler
 has not read when the listener hangs up, such as why it gave up."""
 
-SAFE_EVENTS = zmq.EVENT_ALL & ~zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
-"""If libzmq 4.3.5 reports a frame that does not decrypt, it stops reading and does not hang up."""
+EVENTS = (
+    zmq.EVENT_ACCEPTED
+    | zmq.EVENT_CONNECTED
+    | zmq.EVENT_CONNECT_RETRIED
+    | zmq.EVENT_DISCONNECTED
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_SUCCEEDED
+)
+"""Not HANDSHAKE_FAILED_PROTOCOL: if libzmq 4.3.5 reports a frame that does not decrypt, it stops
+reading and does not hang up."""
 
 ADMITTED, REFUSED, BUSY = 200, 400, 500
 """The listener's answers to a key (ZAP, RFC 27). ZeroMQ does not pass a 300 on to the dialler."""
@@ -94,7 +102,7 @@ class Link(ABC):
         if self._key:
             data.curve_secretkey = self._key.secret
             data.curve_publickey = self._key.public
-        self._watch(SAFE_EVENTS)
+        self._watch(EVENTS)
         return data
 
     def _watch(self, events: int) -> None:

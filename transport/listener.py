@@ -9,7 +9,7 @@ import zmq
 
 from transport.errors import PeerError
 from transport.keys import Key
-from transport.link import ADMITTED, BUSY, REFUSED, SAFE_EVENTS, Link, Socket
+from transport.link import ADMITTED, BUSY, EVENTS, REFUSED, Link, Socket
 from transport.parties import Address, Route
 
 _UNREADABLE_HELLO = zmq.PROTOCOL_ERROR_ZMTP_CRYPTOGRAPHIC
@@ -36,7 +36,8 @@ class Listener(Link):
             data.zap_domain = b"twoparty"  # without ZAP, CURVE admits any key
             with contextlib.suppress(zmq.ZMQError):  # a draft option, which some builds lack
                 data.set(zmq.ZAP_ENFORCE_DOMAIN, 1)
-            self._watch(zmq.EVENT_ALL)  # no frame is decrypted before a key is admitted
+            # Safe until a key is admitted, since no frame is decrypted before that.
+            self._watch(EVENTS | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
         for server in servers:
             server.setblocking(False)
             data.use_fd = server.detach()
@@ -69,7 +70,7 @@ class Listener(Link):
         if not self._has_admitted:
             self._has_admitted = True
             self._follow_connections()
-            self._watch(SAFE_EVENTS)
+            self._watch(EVENTS)
         return ADMITTED
 
     def _follow_connections(self) -> None:

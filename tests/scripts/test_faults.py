@@ -25,7 +25,9 @@ PRODUCTS = [
     for stage in range(3)
 ]
 CLEAR = re.compile(
-    r"Error: \w+: (The connection to \w+ was lost|\w+ has been silent|\w+ did not appear)"
+    r"Error: \w+: (The connection to \w+ was lost|\w+ has been silent|\w+ did not appear"
+    # ZeroMQ does not authenticate a frame's flags, so the frame numbers catch a flipped one.
+    r"|A frame from \w+ was lost|\w+ sent a malformed frame|\w+ lost another party, or its link)"
 )
 
 

@@ -92,6 +92,8 @@ def test_a_bad_address_is_refused(text):
     ("text", "message"),
     [
         ("[alice", "not valid TOML"),
+        ("[alice]\r\npublic_key =\u00a0'1'", r"line 2, column 13\).*no-break space"),
+        ("[alice]\npublic_key = “1”", "left double quotation mark"),
         ("format = 2\n" + ALICE, "has format 2"),
         ('format = "1"\n' + ALICE, "`format` must be the number 1"),
         ("alice = 1", "'alice' is not a party"),
@@ -108,7 +110,7 @@ def test_a_bad_address_is_refused(text):
     ids=lambda value: value[-30:],
 )
 def test_a_faulty_parties_file_is_explained(path, text, message):
-    path.write_text(text)
+    path.write_bytes(text.encode())
     with pytest.raises(InputError, match=message):
         routes(path, "alice", ["alice", "bob"])
 
