@@ -12,6 +12,8 @@ from protocols.tables.text import INVISIBLE, number_text, quoted
 
 Numbers = NDArray[np.float64]
 
+_FEW = 100
+
 _ORDINARY = {chr(0xFEE0 + ord(c)): c for c in "0123456789+-.,"} | {"−": "-", "’": "'"}
 _ORDINARY |= dict.fromkeys("\xa0\u2009\u202f", " ") | dict.fromkeys(INVISIBLE, "")
 
@@ -36,6 +38,9 @@ def _number(mark: str, grouping: str) -> pl.Expr:
 
 def readings(texts: pl.Series) -> Readings:
     """Read each text both ways."""
+    if len(texts) <= _FEW and not any(map(str.isdigit, "".join(texts.to_list()))):
+        # Each polars query has a fixed cost, which a table of many short columns pays often.
+        return Readings(np.full(len(texts), np.nan), np.full(len(texts), np.nan))
     ordinary = texts.str.replace_many(_ORDINARY).str.strip_chars()
     both = ordinary.to_frame("text").select(_number(".", ","), _number(",", "."))
     return Readings(both["."].to_numpy(), both[","].to_numpy())

@@ -16,6 +16,7 @@ Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 _SAMPLE = 20_000
+_FEW = 100
 
 
 def _narrow(codes: Indices, count: int) -> Indices:
@@ -34,7 +35,8 @@ class Column:
         """The column of these cells. Where few of them repeat, `texts` is simply all of them."""
         cells = cells.fill_null("")
         column = cls(cells, _narrow(np.arange(len(cells)), len(cells)))
-        return column if cells.head(_SAMPLE).n_unique() > _SAMPLE // 2 else column.distinct()
+        is_varied = len(cells) > _SAMPLE // 2 and cells.head(_SAMPLE).n_unique() > _SAMPLE // 2
+        return column if is_varied else column.distinct()
 
     @classmethod
     def joined(cls, parts: Sequence["Column"]) -> "Column":
@@ -50,6 +52,10 @@ class Column:
 
     def distinct(self) -> "Column":
         """The same column, with no text twice in `texts`."""
+        if len(self.texts) <= _FEW:  # where the fixed cost of polars outweighs its speed
+            seen: dict[str, int] = {}
+            places = np.array([seen.setdefault(t, len(seen)) for t in self.texts.to_list()], np.uint8)
+            return Column(pl.Series(list(seen), dtype=pl.String), places[self.codes])
         kind = pl.Enum(self.texts.unique(maintain_order=True))
         positions = self.texts.cast(kind).to_physical().to_numpy()
         texts = kind.categories

@@ -1,5 +1,6 @@
 """When two spellings are the same text, and how a text appears in a message."""
 
+import functools
 import re
 import unicodedata
 from collections import defaultdict
@@ -23,6 +24,7 @@ def fold(text: str) -> str:
     return key[1:] if key.startswith(("'=", "'+", "'-", "'@")) else key
 
 
+@functools.lru_cache(1024)
 def name_key(name: str) -> str:
     """As `fold`, and also equal for "Marital status", "marital-status" and "marital_status"."""
     return re.sub(r"(?<=\w)[ _-]+(?=\w)", "", fold(name))
