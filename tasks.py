@@ -32,6 +32,7 @@ def install(requirement: str) -> None:
     print("Installing into .venv ...", file=sys.stderr)
     venv.create(VENV, with_pip=True)
     run("python", "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", requirement)
+    run("python", "-m", "compileall", "-q", "transport", "mpc", "protocols", "scripts")
     stamp.write_text(digest.hexdigest())
 
 
