@@ -1,6 +1,7 @@
 """A circuit in the form that the kernel runs: a gate list over few, reused slots."""
 
 import functools
+import itertools
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,8 +45,11 @@ class Circuit:
 
     def segments(self, most: int) -> list[tuple[Array, int]]:
         """The gates in runs of at most `most` AND gates, each with its number of them."""
-        runs = np.split(self.gates, self.and_positions[most::most])
-        return [(run, min(most, self.and_gates - i * most)) for i, run in enumerate(runs)]
+        cuts = [0, *self.and_positions[most::most].tolist(), len(self.gates)]
+        return [
+            (self.gates[start:stop], min(most, self.and_gates - i * most))
+            for i, (start, stop) in enumerate(itertools.pairwise(cuts))
+        ]
 
     def __repr__(self) -> str:
         return f"Circuit(inputs={self.inputs}, outputs={self.outputs}, and_gates={self.and_gates})"

@@ -53,7 +53,7 @@ class HalfGates:
             lanes = tile.stop - tile.start
             if lanes != wires.shape[1]:
                 wires = np.empty((circuit.slots, lanes), BLOCK)
-                wires[:FIRST_INPUT] = np.stack([ZERO, self.one, ONES])
+                wires[:FIRST_INPUT] = np.concatenate([ZERO, self.one, ONES])[:, None]
                 segments = circuit.segments(CHUNK // (TABLE_SIZE * lanes))
             slot = FIRST_INPUT
             for each in inputs:

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from mpc import kernel
 from mpc.engine import Engine
 from mpc.kernel.twin import Twin
@@ -84,6 +86,7 @@ def play(
         blamed_on(seat.me),
         Network(seat.me, seat.routes, seat.key, settings.timeout, cancel) as network,
     ):
+        _keep_freed_memory()
         engines = _agree(protocol, network, public, settings)
         lines = {peer: engine.line for peer, engine in engines.items()}
         ledger = Ledger(lines, network.clock, settings.keeps_view)
@@ -104,6 +107,12 @@ def play(
             for pair in pairs.values():
                 pair.context.is_open = False
         return Outcome(result, ledger.close())
+
+
+def _keep_freed_memory() -> None:
+    """Every tile frees its arrays, and faulting their pages in again took a fifth of a run. Once
+    glibc has seen a block of up to 32 MiB freed, it keeps twice as much for reuse (mallopt(3))."""
+    np.empty(31 << 20, np.uint8)
 
 
 def _agree(

@@ -1,6 +1,6 @@
 """Private ID3: a decision tree from two parties' rows."""
 
-from protocols.id3.draft import DraftOptions, draft_schema
+from protocols.id3.draft import DraftOptions, draft_schema, merge_drafts
 from protocols.id3.rows import load_rows
 from protocols.id3.schema import Attribute, Schema
 from protocols.id3.training import train
@@ -15,5 +15,6 @@ __all__ = [
     "Tree",
     "draft_schema",
     "load_rows",
+    "merge_drafts",
     "train",
 ]
