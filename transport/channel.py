@@ -30,7 +30,11 @@ Observer = Callable[[str, bool, memoryview], None]
 
 @dataclass
 class Clock:
-    """The longest chain of messages, each sent after the one before arrived, seen by a party."""
+    """The longest chain of messages, each sent after the one before arrived.
+
+    Each message carries its place in that chain. So each channel has its own clock: a shared one
+    would tell a third party how long the other two have talked.
+    """
 
     received: int = 0
     rounds: int = 0
@@ -43,14 +47,14 @@ class Channel:
     fingerprint, which errors do not show.
     """
 
-    def __init__(self, frames: Frames, wait: Wait, clock: Clock) -> None:
+    def __init__(self, frames: Frames, wait: Wait) -> None:
         self.peer = frames.peer
         self.bytes = 0
         """Payload so far, in both directions."""
+        self.clock = Clock()
         self.observer: Observer | None = None
         self._frames = frames
         self._wait = wait
-        self._clock = clock
 
     def send(self, step: str, payload: Payload) -> None:
         """Send bytes, or an array in C order. The payload is copied before this returns."""
@@ -72,10 +76,10 @@ class Channel:
     @contextlib.contextmanager
     def uncounted(self) -> Iterator[None]:
         """Messages in this block count for neither bytes nor rounds, and are not observed."""
-        before = self.bytes, self._clock.received, self._clock.rounds, self.observer
+        before = self.bytes, self.clock.received, self.clock.rounds, self.observer
         self.observer = None
         yield
-        self.bytes, self._clock.received, self._clock.rounds, self.observer = before
+        self.bytes, self.clock.received, self.clock.rounds, self.observer = before
 
     def _split(
         self, step: str, payload: Payload
@@ -84,8 +88,8 @@ class Channel:
             data = memoryview(payload)
         else:
             data = np.ascontiguousarray(payload).reshape(-1).view(np.uint8).data
-        depth = self._clock.received + 1
-        self._clock.rounds = max(self._clock.rounds, depth)
+        depth = self.clock.received + 1
+        self.clock.rounds = max(self.clock.rounds, depth)
         self.bytes += len(data)
         if self.observer:
             self.observer(_name(step), True, data)
@@ -161,8 +165,8 @@ class Channel:
                 f"{'' if exact else 'at most '}{size:,} were expected. Shapes and sizes must be "
                 "the same on both sides."
             )
-        self._clock.received = max(self._clock.received, depth)
-        self._clock.rounds = max(self._clock.rounds, depth)
+        self.clock.received = max(self.clock.received, depth)
+        self.clock.rounds = max(self.clock.rounds, depth)
         return length, body[end + -(PREFIX_SIZE + end) % _ALIGNMENT :]
 
     def _out_of_step(self, mine: str, theirs: str) -> MismatchError:

@@ -8,7 +8,7 @@ from types import TracebackType
 
 import zmq
 
-from transport.channel import Channel, Clock
+from transport.channel import Channel
 from transport.dialler import Dialler
 from transport.errors import Error, MismatchError, PeerError
 from transport.frames import Frames, Kind, Reason
@@ -38,7 +38,6 @@ class Network:
         cancel: threading.Event | None = None,
     ) -> None:
         self.me = me
-        self.clock = Clock()
         self.channels: dict[str, Channel] = {}
         self._routes = routes
         self._key = key
@@ -83,7 +82,7 @@ class Network:
         for route in self._routes:
             link = (Listener if route.listens else Dialler)(route, self._key, self._timeout)
             self._peers.append(Frames(link))
-            self.channels[route.peer] = Channel(self._peers[-1], self._wait, self.clock)
+            self.channels[route.peer] = Channel(self._peers[-1], self._wait)
         deadline = time.monotonic() + self._timeout
         self._service()
         while absent := [peer for peer in self._peers if not peer.link.is_open]:

@@ -11,7 +11,7 @@ class Work:
     bytes: int = 0
     """Payload in both directions."""
     rounds: int = 0
-    """The longest chain of messages in which each waits for the one before."""
+    """The longest chain of messages in which each waits for the one before, in any pair."""
     and_gates: int = 0
     ots: int = 0
 

@@ -49,17 +49,15 @@ class Record:
 
 
 class Ledger:
-    def __init__(self, lines: dict[str, Line], clock: Clock, keeps_view: bool) -> None:
+    def __init__(self, lines: dict[str, Line], keeps_view: bool) -> None:
         self.record = Record({peer: Account() for peer in lines}, [] if keeps_view else None)
         self._lines = lines
-        self._clock = clock
         self._path: list[str] = []
         self._is_random = False
         for peer, line in lines.items():
-            line.channel.bytes = 0
+            line.channel.bytes, line.channel.clock = 0, Clock()
             if keeps_view:
                 line.channel.observer = functools.partial(self._observe, peer)
-        clock.received = clock.rounds = 0
 
     def close(self) -> Record:
         self.record.ended = time.monotonic()
@@ -71,7 +69,8 @@ class Ledger:
     def section(self, name: str) -> Iterator[None]:
         self._path.append(name)
         path = "/".join(self._path)
-        accounts, heard = self.record.accounts, self._clock.received
+        accounts = self.record.accounts
+        heard = {peer: line.channel.clock.received for peer, line in self._lines.items()}
         works = {
             peer: account.sections.setdefault(path, Work()) for peer, account in accounts.items()
         }
@@ -83,7 +82,8 @@ class Ledger:
             for peer, work in works.items():
                 after = self._so_far(peer)
                 # A message of this block may travel together with one sent just before it.
-                before[peer].rounds = heard if after.bytes > before[peer].bytes else after.rounds
+                has_messages = after.bytes > before[peer].bytes
+                before[peer].rounds = heard[peer] if has_messages else after.rounds
                 work.add(after)
                 work.add(before[peer], -1)
 
@@ -121,7 +121,9 @@ class Ledger:
 
     def _so_far(self, peer: str) -> Work:
         line, seconds = self._lines[peer], time.monotonic() - self.record.started
-        return Work(seconds, line.channel.bytes, self._clock.rounds, line.and_gates, line.ots)
+        return Work(
+            seconds, line.channel.bytes, line.channel.clock.rounds, line.and_gates, line.ots
+        )
 
 
 def total_cost(records: dict[str, Record]) -> Cost:

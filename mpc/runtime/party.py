@@ -89,7 +89,7 @@ def play(
         _keep_freed_memory()
         engines = _agree(protocol, network, public, settings)
         lines = {peer: engine.line for peer, engine in engines.items()}
-        ledger = Ledger(lines, network.clock, settings.keeps_view)
+        ledger = Ledger(lines, settings.keeps_view)
         pairs = {}
         for peer, engine in engines.items():
             order = (seat.me, peer) if engine.is_garbler else (peer, seat.me)

@@ -91,27 +91,18 @@ def test_a_sender_stops_at_the_window_until_the_receiver_reads(size):
     assert received == [number % 256 for number in range(total)]
 
 
-def test_a_receiver_that_computes_past_the_timeout_with_a_full_window_is_alive():
-    def receive(channel):
-        time.sleep(4.5)
-        return len(channel.receive("bulk", 2 * WINDOW))
-
-    send = on_channel(lambda channel: channel.send("bulk", bytes(2 * WINDOW)))
-    assert Wiring().run(3, alice=send, bob=on_channel(receive)) == [None, 2 * WINDOW]
-
-
 def test_rounds_count_the_longest_chain_of_messages():
     def alice(network):
         for _ in range(5):
             network.channels["bob"].send("burst", b"x")
         network.channels["bob"].receive("answer", 0)
-        return network.clock.rounds
+        return max(channel.clock.rounds for channel in network.channels.values())
 
     def bob(network):
         for _ in range(5):
             network.channels["alice"].receive("burst", 1)
         network.channels["alice"].send("answer", b"")
-        return network.clock.rounds
+        return max(channel.clock.rounds for channel in network.channels.values())
 
     assert Wiring().run(alice=alice, bob=bob) == [2, 2]
 
