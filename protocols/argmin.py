@@ -25,7 +25,8 @@ def argmin(
 ) -> mpc.Secret:
     """The lowest index whose value is within `tolerance` of the least, along `axis` or over all.
 
-    The tolerance is a public number, or shares: one value, or one for each result.
+    The tolerance is a public number, or shares: one value, or one for each result. It must not be
+    negative.
     """
     if not isinstance(values, mpc.Shares):
         raise mpc.InputError("argmin takes mpc.Shares. For a secret array, use its own .argmin().")
@@ -34,13 +35,15 @@ def argmin(
             raise mpc.InputError("The tolerance of argmin is shares, or a number of at least 0.")
         # No gap is wider than the values' range, so a larger tolerance changes nothing.
         slack = min(math.floor(Fraction(str(tolerance)) * values.scale), 2**values.bits - 1)
+        if 2 * slack >= values.modulus:
+            raise mpc.InputError("The tolerance of argmin must be below half of the modulus.")
         if not slack:
             return values.argmin(axis)
     least = values.min(axis)
     if isinstance(tolerance, mpc.Shares):
         margin = tolerance.broadcast_to(least.shape)
     else:
-        margin = (least.raw * 0 + min(slack, (values.modulus - 1) // 2)) / values.scale
+        margin = (least.raw * 0 + slack) / values.scale
     if axis is not None:
         others = [i for i in range(values.ndim) if i != axis % values.ndim]
         values = values.transpose((*others, axis))

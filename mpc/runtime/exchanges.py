@@ -1,6 +1,7 @@
 """How data enters and leaves a pair's computation: inputs, reveals and oblivious transfer."""
 
 import math
+import numbers
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -132,17 +133,11 @@ class Pair:
         return results
 
     def send_ot(self, messages: object) -> None:
-        try:
-            offered = np.array(messages, ndmin=1)
-        except ValueError:
-            offered = np.empty(0, object)
-        if offered.dtype.kind == "S" and not isinstance(messages, np.ndarray):
-            lengths = {len(each) for each in np.array(messages, object).flat}
-            offered = offered.view(f"V{offered.itemsize}") if len(lengths) == 1 else np.empty(0)
-        if not _OT_DTYPE.fullmatch(offered.dtype.str) or not offered.shape[-1]:
+        offered = messages if isinstance(messages, np.ndarray) else _listed(messages)
+        if not _OT_DTYPE.fullmatch(offered.dtype.str) or not (offered.ndim and offered.shape[-1]):
             raise InputError(
-                "The messages of an OT are numbers, or bytes of one length, with the options of "
-                "each transfer along the last axis."
+                "The messages of an OT are a NumPy array, or lists of whole numbers that fit "
+                "int64 or of bytes of one length. Each transfer's options lie along the last axis."
             )
         *shape, options = offered.shape
         if options * offered.itemsize > MAX_OT_BYTES:
@@ -179,6 +174,19 @@ class Pair:
             ):
                 return np.dtype(code), options, shape[:64]
         raise self.malformed("OT")
+
+
+def _listed(messages: object) -> Array:
+    """Lists as an array, which is left of dtype object if they will not do. The receiver is told
+    the dtype, so it must not depend on the values, as NumPy's own choice would."""
+    items = np.array(messages, object)
+    if all(isinstance(n, numbers.Integral) and -(2**63) <= int(n) < 2**63 for n in items.flat):
+        return items.astype(np.int64)
+    if len({len(each) if isinstance(each, bytes) else 0 for each in items.flat}) == 1:
+        first = items.flat[0]
+        if isinstance(first, bytes) and first:
+            return np.frombuffer(b"".join(items.flat), f"V{len(first)}").reshape(items.shape)
+    return items
 
 
 def _share_bytes(value: Secret | Shares) -> Array:

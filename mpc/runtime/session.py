@@ -166,7 +166,8 @@ class Session:
         return self._heard(pair, answer)
 
     def send_ot(self, messages: object) -> None:
-        """Offer `messages[..., option]` by oblivious transfer: numbers, or bytes of one length.
+        """Offer `messages[..., option]` by oblivious transfer: an array, whose dtype becomes
+        public, or lists of integers or of bytes of one length.
 
         The peer gets one option of each transfer, and this party does not learn which.
         """

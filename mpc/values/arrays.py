@@ -83,6 +83,7 @@ class Shaped(ABC):
         return self._with(data if data.dtype == object else data.view(self._data.dtype), origin)
 
     def _rearrange(self, move: Callable[[Array], Array], *details: object) -> Self:
+        self._context.allow_rearranging()
         try:
             moved = move(self._elements())
         except (ValueError, IndexError, TypeError) as error:

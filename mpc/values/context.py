@@ -114,6 +114,9 @@ class Context:
                 "to a fused function, or input the value again."
             )
 
+    def allow_rearranging(self) -> None:
+        """Indexing, reshaping and reducing need whole arrays, which a fused function lacks."""
+
     def begin(self, step: str, *details: object) -> int:
         """Name the messages that follow, and return the origin of their result."""
         self.admit(self)

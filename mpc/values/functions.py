@@ -35,6 +35,8 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
         mask = plain(condition, "A public condition") != 0
         options = leader._alike([if_false, if_true])
         shape = broadcast(mask.shape, *(each.shape for each in options))
+        if not shape:
+            return options[bool(mask)]
         flat = concatenate([each.broadcast_to(shape).ravel() for each in options])
         places = np.arange(flat.size // 2).reshape(shape)
         return flat[places + mask * places.size]

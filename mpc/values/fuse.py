@@ -1,7 +1,9 @@
 """Whole circuits on secret arrays: a fused Python function, or a circuit from a file."""
 
 import functools
+import numbers
 from collections.abc import Callable, Hashable, Sequence
+from types import FunctionType
 from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -24,7 +26,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 def _not_element_wise() -> NoReturn:
     raise InputError(
         "A @mpc.fuse function sees one element at a time, and may only compute on its arguments. "
-        "Pass arrays as arguments, and do inputs, reveals, shares and reductions outside it."
+        "Pass arrays as arguments, and do inputs, reveals, shares, indexing and reductions "
+        "outside it."
     )
 
 
@@ -38,6 +41,9 @@ class _Tracer(Context):
     def admit(self, other: Context) -> None:
         if other is not self:
             _not_element_wise()
+
+    def allow_rearranging(self) -> None:
+        _not_element_wise()
 
     def begin(self, step: str, *details: object) -> int:
         _not_element_wise()
@@ -59,12 +65,13 @@ def fuse(function: F) -> F:
     types. No intermediate array is stored, and gates that no result needs are dropped.
 
     A NumPy array argument takes the first secret argument's type. Any other argument must be
-    hashable, and is built into the circuit, as are the globals that the function reads.
+    hashable, and is built into the circuit. So is all else that the function reads: a change in
+    one of its own globals or closure variables is noticed, and a change inside an object is not.
     """
 
     @functools.lru_cache(128)
     def trace(
-        kinds: tuple[tuple[str, Any], ...], names: tuple[str, ...]
+        kinds: tuple[tuple[str, Any], ...], names: tuple[str, ...], _surroundings: object
     ) -> tuple[Circuit, list[Type], bool]:
         tracer = _Tracer()
         values = [
@@ -105,7 +112,7 @@ def fuse(function: F) -> F:
                 operands.append(Operand.public(first.encode(each, "A public operand"), first.bits))
             else:
                 kinds.append((type(each).__name__, each))
-        circuit, types, is_tuple = trace(tuple(kinds), tuple(kwargs))
+        circuit, types, is_tuple = trace(tuple(kinds), tuple(kwargs), _variables(function))
         outputs = context.run(function.__name__, circuit, operands)
         results = [
             Secret(context, o.data, t, o.origin) for o, t in zip(outputs, types, strict=True)
@@ -116,6 +123,15 @@ def fuse(function: F) -> F:
         return tuple(results) if is_tuple else results[0]
 
     return cast(F, fused)
+
+
+def _variables(function: Callable[..., Any]) -> tuple[object, ...]:
+    """The plain values that a function reads from its closure and its globals."""
+    if not isinstance(function, FunctionType):
+        return ()
+    values = [cell.cell_contents for cell in function.__closure__ or ()]
+    values += [function.__globals__.get(name) for name in function.__code__.co_names]
+    return tuple(each for each in values if isinstance(each, numbers.Number | str | Type))
 
 
 def _call(function: Callable[..., Any], values: list[Any], names: tuple[str, ...]) -> Any:

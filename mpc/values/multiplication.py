@@ -46,7 +46,9 @@ def multiply(x: "Shares", other: object) -> "Shares":
     a, b = (np.broadcast_to(each._data, (*shape, 1)).reshape(-1, 1) for each in (x, y))
     origin = x._context.begin("*", x._origin, y._origin)
     data = a * b + joint.cross_terms(x._context.engine, ring, a, b[..., None])
-    product = x._new(data.reshape(*shape, 1), x._span * y._span, origin, scale=x.scale * y.scale)
+    product = x._new(
+        data.reshape(*shape, 1), x._span * y._span, origin, scale=x._scale_times(y.scale)
+    )
     return product._check("*", np.multiply, x, y)
 
 
@@ -80,7 +82,8 @@ def _of_matrices(shares: "Shares", x: "Shares | Array", y: "Shares | Array") -> 
         crossed = joint.cross_terms(context.engine, ring, a, b.reshape(sums, terms, width))
         data = data + crossed.reshape(data.shape)
     span = spans[0] * spans[1] * Span(terms, terms)
-    product = shares._new(data[..., None], span, origin, scale=math.prod(e.scale for e in shared))
+    scale = shared[0]._scale_times(shared[1].scale if len(shared) == 2 else 1)
+    product = shares._new(data[..., None], span, origin, scale=scale)
 
     def exact(*values: Array) -> Any:
         given = iter(values)

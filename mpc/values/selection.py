@@ -113,6 +113,12 @@ def index_by_secrets(x: S, parts: Sequence[Any]) -> S:
             "Beside a secret index, there may be slices, integers and secret scalars, one for "
             "each axis."
         )
+    picks = [i for i, part in enumerate(parts) if not isinstance(part, slice)]
+    if picks[-1] - picks[0] >= len(picks) and any(part.ndim for part in secrets):
+        raise InputError(
+            "NumPy reorders the axes where a slice parts an index array from another index. To "
+            "make your meaning plain, index in two steps, as in x[0][:, i]."
+        )
     for axis, part in reversed(list(enumerate(parts))):
         if isinstance(part, slice | numbers.Integral):
             x = x[(*[slice(None)] * axis, part)]

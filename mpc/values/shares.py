@@ -14,8 +14,11 @@ from mpc.values.arrays import Axis, Shaped
 from mpc.values.context import Context, author_line, broadcast, fingerprint
 from mpc.values.secret import Secret
 from mpc.values.span import Span
-from mpc.values.types import MAX_BITS, Bit, Fixed, Int, Type, UInt, checked, scaled, whole
+from mpc.values.types import MAX_BITS, Bit, Fixed, Int, Type, UInt, checked, rounded, whole
 from transport.errors import InputError
+
+_FINE = 1 << 16
+"""From this scale on, shares are fixed point, and a public summand is rounded without a word."""
 
 
 def ring_of(modulus: object) -> Ring:
@@ -145,7 +148,7 @@ class Shares(Shaped):
         return totals._check("cumsum", lambda values: values.cumsum(axis=along + 1), x)
 
     def __lt__(self, other: object) -> Secret:
-        x, y = self._aligned([self, other])
+        x, y = self._aligned([self, other], 1)
         broadcast(x.shape, y.shape)
         span = x._span + -y._span
         is_below = x._new(x._data - y._data, span, "<", y._origin)._is_negative()
@@ -156,7 +159,7 @@ class Shares(Shaped):
         return x_sign._choose(x_sign ^ y._is_negative(), is_below)  # type: ignore[no-any-return]
 
     def __gt__(self, other: object) -> Secret:
-        x, y = self._aligned([self, other])
+        x, y = self._aligned([self, other], -1)
         return y < x
 
     def __le__(self, other: object) -> Secret:
@@ -183,11 +186,20 @@ class Shares(Shaped):
         origin = fingerprint(self._origin, *details)
         return Shares(self._context, data, self._ring, scale or self.scale, span, origin)
 
+    def _scale_times(self, other: int) -> int:
+        if min(self.scale, other) > 1 and self.scale * other > self._ring.highest:
+            raise InputError(
+                "The scales of a product multiply, and here they outgrow the modulus. Use fewer "
+                "fraction bits, or a larger modulus."
+            )
+        return self.scale * other
+
     def _with(self, data: Array, origin: int) -> Self:
         return type(self)(self._context, data, self._ring, self.scale, self._span, origin)
 
-    def _shared(self, other: object, scale: int) -> "Shares":
-        """Any operand as shares in this ring. A public one is rounded to `scale`."""
+    def _shared(self, other: object, scale: int, towards: int = 0) -> "Shares":
+        """Any operand as shares in this ring. A public one gets `scale`: it is rounded up or down
+        if `towards` is 1 or −1, and else to the nearest."""
         if isinstance(other, Shaped):
             self._context.admit(other._context)
         if isinstance(other, Secret):
@@ -199,7 +211,15 @@ class Shares(Shaped):
                     "x.to_secret().to_shares(y.modulus)."
                 )
             return other
-        raw = scaled(other, scale, scale > 1, "A public operand", "shares of scale 1")[..., None]
+        raw, shortfall = rounded(other, scale, "A public operand")
+        raw = raw[..., None]
+        if towards and shortfall.any():
+            raw = raw.astype(object) + np.where(shortfall == towards, towards, 0)[..., None]
+        elif scale < _FINE and shortfall.any():
+            raise InputError(
+                f"A public operand is not a multiple of 1/{scale}, the step of these shares. "
+                "Refine them first, as in x * 1000 / 1000."
+            )
         span = Span.of_values(raw)
         if span != span.within(self._ring):
             raise InputError("A public operand does not fit the modulus. Use a larger one.")
@@ -207,10 +227,10 @@ class Shares(Shaped):
         own = data if self._context.engine.is_garbler else np.zeros_like(data)
         return Shares(self._context, own, self._ring, scale, span, fingerprint(data))
 
-    def _aligned(self, operands: Sequence[object]) -> list["Shares"]:
+    def _aligned(self, operands: Sequence[object], towards: int = 0) -> list["Shares"]:
         """The operands as shares of one scale."""
         scale = math.lcm(*(each.scale for each in (self, *operands) if isinstance(each, Shares)))
-        shared = [self._shared(each, scale) for each in operands]
+        shared = [self._shared(each, scale, towards) for each in operands]
         scale = math.lcm(*(each.scale for each in shared))
         return [
             x if x.scale == scale else x * (scale // x.scale) / (scale // x.scale) for x in shared
@@ -247,7 +267,9 @@ class Shares(Shaped):
                 self._context.engine, self._ring, labels, t.signed, own
             )
         span = self._span * Span(t.lowest, t.highest)
-        return self._new(local.reshape(*shape, 1), span, origin, scale=self.scale << t.fraction)
+        return self._new(
+            local.reshape(*shape, 1), span, origin, scale=self._scale_times(1 << t.fraction)
+        )
 
     def _check(self, name: str, exact: Callable[..., Any], *operands: "Shares") -> "Shares":
         """In a simulation that looks for overflow, compare this result with the exact one."""

@@ -124,6 +124,8 @@ def promote(a: Type, b: Type) -> Type:
 
 def plain(value: object, what: str) -> Array:
     """Finite numbers as an array, with none of them rounded on the way."""
+    if type(value).__name__ == "MaskedArray":
+        raise InputError(f"{what} is a masked array. Fill it first, as in values.filled(0).")
     try:
         array = np.asarray(value)
         if array.dtype.kind == "f" and not isinstance(value, np.ndarray):
@@ -172,6 +174,21 @@ def scaled(value: object, scale: int, rounds: bool, what: str, target: object) -
             "use mpc.Fixed."
         )
     return raw
+
+
+def rounded(value: object, scale: int, what: str) -> tuple[Array, Array]:
+    """The integers nearest to `value`·`scale`, and the sign of what each falls short by. A float
+    that is the nearest one to a multiple of 1/`scale`, as 0.01 is at 100, is that multiple."""
+    array, raw = plain(value, what), scaled(value, scale, True, what, None)
+    if array.dtype.kind in "iu":
+        return raw, np.zeros(raw.shape, int)
+    if array.dtype != object:
+        return raw, np.asarray(np.sign(array - divided(raw, scale))).astype(int)
+    gaps = [
+        each - int(n) / scale if isinstance(each, float) else exactly(each) * scale - int(n)
+        for each, n in zip(array.flat, raw.flat, strict=True)
+    ]
+    return raw, np.array([(gap > 0) - (gap < 0) for gap in map(exactly, gaps)]).reshape(raw.shape)
 
 
 def divided(raw: Array, scale: int) -> Array:

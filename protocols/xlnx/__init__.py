@@ -24,6 +24,7 @@ def xlnx(
     s: mpc.Session, addends: object, bound: int, *, method: str = "fast", error: float = 1e-7
 ) -> mpc.Shares:
     """Shares of x·ln x. Each party's addends are whole numbers from 0 to half of `bound`.
+    For shares of x, that x is from 0 to `bound` is a promise that nobody can check.
 
     `fast` gives shares modulo 2^64. `taylor`, the paper's protocol, gives them in a prime field.
     """

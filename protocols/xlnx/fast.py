@@ -32,7 +32,7 @@ class Fast:
                 f'The fast method reaches an error of {LEAST_ERROR:g}. Below, use method="taylor".'
             )
         self._bound = bound
-        self._scale = 2 ** min(31, 4 - math.frexp(error)[1])
+        self._scale = 1 << min(31, 4 - math.frexp(error)[1])
         least_window = 2
         while 1 / (4 * least_window**2) + 1 / self._scale > error:
             least_window *= 2

@@ -49,6 +49,9 @@ def test_it_is_traced_once_for_each_set_of_types_and_settings():
         lambda x, outer: x + outer,
         lambda x, outer: x.to_shares(),
         lambda x, outer: 3,
+        lambda x, outer: x.max() - x,
+        lambda x, outer: x.any(),
+        lambda x, outer: mpc.sort(x, axis=None)[0],
         lambda x, outer: x if x > 0 else -x,
     ],
 )
@@ -59,3 +62,13 @@ def test_what_is_not_element_wise_is_refused(body):
 
     with pytest.raises(mpc.InputError, match=r"fuse|cannot decide an `if`"):
         both(program, runner=mpc.simulate)
+
+
+def test_a_changed_closure_variable_is_noticed():
+    def program(s):
+        a, factor = s.input(5, mpc.UInt(8), owner="alice"), 2
+        times = mpc.fuse(lambda x: mpc.where(factor > 0, x * factor, x))
+        first, factor = times(a), 3
+        return s.reveal((first, times(a)))
+
+    assert both(program, runner=mpc.simulate) == (10, 15)

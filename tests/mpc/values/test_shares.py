@@ -181,3 +181,17 @@ def test_oblivious_polynomial_evaluation(owner, prime, bits):
         return centred(sums, prime)
 
     assert both(program) == (values(many), values([many[0]] * 7), [5] * 7)
+
+
+def test_comparisons_with_public_numbers_between_the_steps():
+    others = [2.5, Fraction(5, 2), Fraction(8, 3), 8 / 3, 2.7, 3]
+
+    def program(s):
+        mean = s.shares(4) / 3
+        for f in (op.lt, op.le, op.gt, op.ge):
+            expected = [f(Fraction(8, 3), Fraction(x).limit_denominator(10)) for x in others]
+            assert [s.reveal(f(mean, x)) for x in others] == expected
+            assert s.reveal(f(mean, others)).tolist() == expected
+        return s.reveal((s.shares(1) < 2.5, mean * 2**16 / 2**16 + 0.1))
+
+    assert both(program, runner=mpc.simulate) == (True, pytest.approx(8 / 3 + 0.1, abs=1e-5))
