@@ -43,6 +43,7 @@ def alone(s, seconds=0):
     """Stays in one C call that holds the GIL, as the worst local computation would."""
     announce(s)
     ctypes.PyDLL(None).sleep(seconds)
+    s.exchange(np.zeros(40 << 20, np.uint8))  # so the peer has filled the window meanwhile
     return s.exchange(s.me)
 
 
