@@ -5,6 +5,7 @@ namespace for each page. In a `console` block, `$` commands run in turn, and `al
 `matcher$` commands at the same time; lines after a command are its output.
 """
 
+import ast
 import os
 import re
 import shutil
@@ -102,3 +103,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_troubleshooting_quotes_real_messages_in_order():
+    sources = [p for name in ("transport", "mpc", "protocols") for p in (ROOT / name).rglob("*.py")]
+    nodes = [node for path in sources for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+    texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
+    page = (ROOT / "docs/troubleshooting.md").read_text("utf-8").partition("\n## ")[0]
+    quoted = re.findall(r"^\| `(.*?)` \|", page, re.M)
+    assert len(quoted) > 20
+    assert quoted == sorted(quoted, key=str.lower)
+    assert [part for each in quoted for part in each.split(" … ") if part not in texts] == []
