@@ -5,6 +5,8 @@ message that only cryptography needs is sent empty and counted at its real size,
 the simulation needs is not counted. So every count of the cost is that of a real run.
 """
 
+import math
+
 import numpy as np
 
 from mpc.engine import BASE_OTS, Engine
@@ -14,13 +16,6 @@ from mpc.ot import base, seeds
 from mpc.ot.extension import Receiver, Sender, message_sizes
 from mpc.primitives.blocks import BLOCK, ONES, ZERO, Array, Shape, times
 from mpc.primitives.hashing import Hash
-
-_ELEMENT = 384
-_BASE_FLIGHTS = [
-    _ELEMENT,
-    seeds.GROUPS * _ELEMENT,
-    seeds.GROUPS * base.CHOICES * seeds.OFFER_SIZE,
-]
 
 
 class _ClearGates(HalfGates):
@@ -63,7 +58,7 @@ class Simulation(Engine):
         return self._skip_base_ots() if self.is_garbler else super()._all_seeds_but_one()
 
     def _skip_base_ots(self) -> Array:
-        for flight, size in enumerate(_BASE_FLIGHTS):
+        for flight, size in enumerate(base.message_sizes(seeds.GROUPS, seeds.OFFER_SIZE)):
             self.line.pretend(size, sends=(flight == 1) == self.is_garbler)
         self.line.ots += BASE_OTS
         return ZERO
@@ -73,4 +68,4 @@ class Simulation(Engine):
             if bits is not None:
                 self.line.send(bits)
                 return np.zeros(shape, BLOCK)
-            return times(self.line.receive(int(np.prod(shape))), ONES).reshape(shape)
+            return times(self.line.receive(math.prod(shape)), ONES).reshape(shape)

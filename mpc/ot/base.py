@@ -18,6 +18,13 @@ from mpc.primitives.line import Line
 CHOICES = 16
 
 
+def message_sizes(count: int, size: int) -> list[int]:
+    """The three messages for `count` transfers of `size` bytes."""
+    from mpc.primitives import group
+
+    return [group.SIZE, count * group.SIZE, count * CHOICES * size]
+
+
 def _pad(run: bytes, index: int, choice: int, elements: bytes, size: int) -> Array:
     shake = hashlib.shake_256(run + bytes([index, choice]) + elements)
     return np.frombuffer(shake.digest(size), np.uint8)
