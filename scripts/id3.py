@@ -1,9 +1,6 @@
 """`mpc id3`: draft a schema, train a decision tree on two parties' rows, and use the tree."""
 
-import functools
 import itertools
-import os
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +8,7 @@ import click
 
 import mpc
 import mpc.cli
-from mpc.files import check_writable, replacing, write_text
+from mpc.files import replacing, write_text
 from protocols.id3 import training
 from protocols.id3.draft import (
     DEFAULT_BINS,
@@ -24,47 +21,16 @@ from protocols.id3.draft import (
 from protocols.id3.rows import load_rows
 from protocols.id3.schema import Schema
 from protocols.id3.schema_file import schema_toml
-from protocols.id3.show import rule_lines, tree_lines, visible
+from protocols.id3.show import rule_lines, tree_lines
 from protocols.id3.tree import Tree
 from protocols.tables import ReadOptions, fold
+from protocols.tables.commands import check_output, reading_options, tell
 
 PICTURES = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".png": "png", ".pdf": "pdf"}
 
 skip_unlabelled_option = click.option(
     "--skip-unlabelled", is_flag=True, help="Skip rows without a class, rather than refuse them."
 )
-
-
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --sheet and --decimal, which reach the command as `options`."""
-
-    @click.option("--sheet", metavar="NAME", help="The sheet to read, if several would fit.")
-    @click.option(
-        "--decimal",
-        type=click.Choice(["point", "comma"]),
-        help="The decimal mark, if numbers such as 1,234 leave it open.",
-    )
-    @functools.wraps(command)
-    def with_options(*args: Any, sheet: str | None, decimal: Any, **kwargs: Any) -> None:
-        command(*args, options=ReadOptions(sheet, decimal), **kwargs)
-
-    return with_options
-
-
-def check_output(output: str | None, inputs: Iterable[str]) -> None:
-    """Refuse, before the work, an output that cannot be written or would destroy an input."""
-    if output is None:
-        return
-    check_writable(output)
-    for path in inputs:
-        if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
-            raise mpc.InputError(f"{output} is also an input. Choose another output file.")
-
-
-def tell(messages: Iterable[str]) -> None:
-    """Print notes for the user on stderr."""
-    for message in messages:
-        click.echo(visible(message), err=True)
 
 
 @click.group()

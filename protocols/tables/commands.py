@@ -1,0 +1,45 @@
+"""What every command that reads tables has: its reading options, output check and notes."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+import mpc
+from mpc.cli import printable
+from mpc.files import check_writable
+from protocols.tables.sources import ReadOptions
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add --sheet and --decimal, which reach the command as `options`."""
+
+    @click.option("--sheet", metavar="NAME", help="The sheet to read, if several would fit.")
+    @click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        help="The decimal mark, if numbers such as 1,234 leave it open.",
+    )
+    @functools.wraps(command)
+    def with_options(*args: Any, sheet: str | None, decimal: Any, **kwargs: Any) -> None:
+        command(*args, options=ReadOptions(sheet, decimal), **kwargs)
+
+    return with_options
+
+
+def check_output(output: str | None, inputs: Iterable[str]) -> None:
+    """Refuse, before the work, an output that cannot be written or would destroy an input."""
+    if output is None:
+        return
+    check_writable(output)
+    for path in inputs:
+        if os.path.exists(path) and os.path.exists(output) and os.path.samefile(path, output):
+            raise mpc.InputError(f"{output} is also an input. Choose another output file.")
+
+
+def tell(messages: Iterable[str]) -> None:
+    """Print notes for the user on stderr."""
+    for message in messages:
+        click.echo(printable(message).replace("\n", "\\n"), err=True)
