@@ -1,0 +1,198 @@
+"""The run behind `mpc link run`: read the files, play the roles, and tell and write the result."""
+
+import contextlib
+import dataclasses
+import functools
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import mpc
+import mpc.cli
+from mpc.files import write_text
+from protocols.linkage import two_party
+from protocols.linkage.columns import block_parts, field_parts, of_holder
+from protocols.linkage.matcher import Matcher, Summary
+from protocols.linkage.records import Links, Records
+from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.signatures import HIGHEST_DEFAULT
+from protocols.linkage.three_party import link
+from protocols.linkage.workers import check_cluster
+from protocols.tables import ReadOptions
+from protocols.tables.commands import check_output, tell
+from protocols.tables.text import counted
+
+MATCHER_WARNING = (
+    "The matcher sees no names or ids, but from the vectors' frequencies it could recover most "
+    "names. It must be trusted not to try. --no-matcher needs no such trust."
+)
+
+
+@dataclass(frozen=True)
+class Files:
+    """The holders' files that are at hand, and how to read them. With two, A=B names each's own."""
+
+    paths: Sequence[str]
+    id: str
+    fields: Sequence[str]
+    blocks: Sequence[str]
+    date_order: str | None
+    latest_year: int | None
+    missing: Sequence[str]
+    options: ReadOptions
+
+    def settings(self, **options: Any) -> Settings:
+        fields, blocks = self._columns(0)
+        named = [field_parts(each) for each in fields]
+        passes = tuple(tuple(kind for _, kind in block_parts(each, named)) for each in blocks)
+        return Settings(tuple(kind for _, kind in named), passes, **options)
+
+    def load(self) -> list[Records]:
+        from protocols.linkage.reading import load_records
+
+        loaded = []
+        for holder, path in enumerate(self.paths):
+            sheet = self.options.sheet and self._own(self.options.sheet, holder)
+            records = load_records(
+                path,
+                self._own(self.id, holder),
+                *self._columns(holder),
+                date_order=self.date_order and self._own(self.date_order, holder),
+                latest_year=self.latest_year,
+                missing=self.missing,
+                options=dataclasses.replace(self.options, sheet=sheet),
+            )
+            tell(records.notes)
+            loaded.append(records)
+        if len({records.block_kinds for records in loaded}) > 1:
+            raise mpc.InputError("A block is a field in one file only. Give its kind, as COL:KIND.")
+        return loaded
+
+    def _own(self, text: str, holder: int) -> str:
+        return of_holder(text, holder) if len(self.paths) == 2 else text
+
+    def _columns(self, holder: int) -> tuple[list[str], list[str]]:
+        blocks = ["+".join(self._own(p, holder) for p in each.split("+")) for each in self.blocks]
+        return [self._own(each, holder) for each in self.fields], blocks
+
+
+@dataclass
+class Job:
+    launcher: mpc.cli.Launcher
+    files: Files
+    options: dict[str, Any]
+    output: str | None
+    records: dict[str, Records] = field(default_factory=dict)
+
+    def _prepare(self) -> Settings:
+        from protocols.tables.writer import check_csv_path
+
+        settings = self.files.settings(**self.options)
+        check_output(self.output, self.files.paths)
+        check_output(self.launcher.report, self.files.paths)
+        if self.output is not None:
+            check_csv_path(self.output)
+        return settings
+
+    def _load(self) -> None:
+        owners = [self.launcher.me] if self.launcher.me else HOLDERS
+        self.records = dict(zip(owners, self.files.load(), strict=False))
+
+    def with_matcher(self, cluster: str | None) -> None:
+        lists = self.options["method"] != "scored" and self.launcher.me not in HOLDERS
+        with contextlib.ExitStack() as stack:
+            matcher = Matcher(cluster)
+
+            def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
+                nonlocal matcher
+                settings = self._prepare()
+                if cluster is not None:
+                    check_cluster(cluster)
+                if lists:
+                    matcher = Matcher(cluster, stack.enter_context(_pair_file(self.output)))
+                self._load()
+                tell([MATCHER_WARNING])
+                return {**self.records, "matcher": matcher}, {"settings": settings}
+
+            results = self.launcher.run(link, prepare).results
+            if summary := results.pop("matcher", None):
+                _tell_summary(summary, bool(self.files.blocks), lists)
+            if matcher.pair_file:
+                self._write_list(matcher.pair_file, list(results.values()))
+            elif results:
+                self._write_links(list(results.values()), self.options["method"] == "scored")
+
+    def without_matcher(self, **public: Any) -> None:
+        def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
+            settings = self._prepare()
+            two_party.check_options(settings, public["count_only"], public["pad_to"])
+            self._load()
+            inputs = {}
+            for number, (name, records) in enumerate(self.records.items()):
+                two_party.check_padding(records, public["pad_to"])
+                announce = functools.partial(
+                    _tell_plan, name, settings, number == 0 and not public["dry_run"]
+                )
+                inputs[name] = dataclasses.replace(records, announce=announce)
+            return inputs, {"settings": settings, **public}
+
+        results = list(self.launcher.run(two_party.link_without_matcher, prepare).results.values())
+        if isinstance(results[0], Links):
+            self._write_links(results, False)
+        elif self.output is None or public["dry_run"]:
+            print(results[0])
+        else:
+            write_text(self.output, f"{results[0]}\n")
+
+    def _write_list(self, pair_file: str, links: list[Links]) -> None:
+        from protocols.linkage import outputs
+
+        if links:
+            records = list(self.records.values())
+            outputs.write_named_distances(self.output, pair_file, records, links)
+        else:
+            outputs.write_distances(self.output, pair_file)
+
+    def _write_links(self, links: list[Links], are_probabilities: bool) -> None:
+        from protocols.linkage import outputs
+
+        records = list(self.records.values())
+        if len(links) == 2:
+            outputs.write_links(self.output, records, links)
+        else:
+            outputs.write_own_links(self.output, records[0], links[0])
+        scores = max(links, key=len).scores
+        false = f", of which an estimated {(1 - scores).sum():,.1f} are false"
+        tell([f"{counted(len(scores), 'link')}{false * (are_probabilities and len(scores) > 0)}."])
+
+
+@contextlib.contextmanager
+def _pair_file(output: str | None) -> Iterator[str]:
+    """Beside the output, since the list can be larger than a temporary folder held in memory."""
+    beside = output and os.path.dirname(os.path.realpath(output))
+    with tempfile.TemporaryDirectory(prefix=".pairs", dir=beside) as folder:
+        yield os.path.join(folder, "pairs")
+
+
+def _tell_summary(summary: Summary, has_blocks: bool, lists: bool) -> None:
+    tell([f"The matcher compared {counted(summary.compared, 'pair')}."])
+    if has_blocks:
+        for holder, lost, size in zip(HOLDERS, summary.uncovered, summary.sizes, strict=True):
+            _tell_uncovered(holder, f"{lost:,} of {size:,}")
+    if lists:
+        tell([f"It lists {summary.listed:,}. Keep that list from the holders: it shows vectors."])
+
+
+def _tell_uncovered(holder: str, count: str) -> None:
+    tell([f"Records of {holder} that no common block covers, and so are not compared: {count}."])
+
+
+def _tell_plan(holder: str, settings: Settings, in_full: bool, plan: two_party.Plan) -> None:
+    if settings.blocks:
+        _tell_uncovered(holder, f"{plan.uncovered:,}")
+    if in_full:
+        tell([str(plan)])
+        if settings.threshold is None and plan.threshold >= HIGHEST_DEFAULT:
+            tell(["These fields cannot tell so many people apart. Expect false links, or add one."])

@@ -1,0 +1,163 @@
+"""The secure comparison of the holders' vectors: which pairs have a·b + offsets ≥ 0?
+
+Inner products come by OT, as shares, and an OT comparison takes their sign. No gates are needed.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+import mpc
+from protocols.linkage.blocks import even_spans
+from protocols.linkage.records import Array
+
+MAX_CLOSE_PAIRS = 5_000_000
+_PAIRS_AT_ONCE = 1 << 18
+_COLUMNS = 2048
+
+Block = tuple[slice, slice]
+"""A run of alice's rows, each of which is compared with each of a run of bob's."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The public form of a comparison: alice's and bob's types, their vectors' `width`, and a bound
+    on the size of a margin, which is a·b plus both records' offsets."""
+
+    types: tuple[mpc.Type, mpc.Type]
+    width: int
+    bound: int
+
+    @property
+    def bits(self) -> int:
+        return self.bound.bit_length() + 1
+
+    @property
+    def modulus(self) -> int:
+        return 1 << (16 if self.bits <= 16 else 32 if self.bits <= 32 else 64)
+
+    def traffic(self, blocks: Sequence[Block]) -> int:
+        """About how many bytes the comparison takes."""
+        transfers, element = self.width * self.types[0].bits, self.modulus.bit_length() // 8
+        rows = sum(_shape(tile)[0] for tile in _tiles(blocks))
+        return pair_count(blocks) * (transfers * element + 7 * self.bits) + rows * transfers * 4
+
+
+@dataclass(frozen=True, repr=False)
+class Side:
+    """One holder's private vectors, with an offset for each."""
+
+    vectors: Array
+    offsets: Array
+
+    def take(self, rows: Array) -> "Side":
+        return Side(self.vectors[rows], self.offsets[rows])
+
+
+def pair_count(blocks: Sequence[Block]) -> int:
+    return sum(rows * columns for rows, columns in map(_shape, blocks))
+
+
+def close_pairs(
+    s: mpc.Session, side: Side, rule: Rule, blocks: Sequence[Block], *, is_shuffled: bool = False
+) -> tuple[Array, Array, Array]:
+    """Both learn alice's row, bob's row and the margin of each pair whose margin is at least 0.
+
+    Of any other pair they learn that it is not among these. `is_shuffled` tells the leak check
+    that the rows' order and the vectors are random.
+    """
+    found, count = [(np.empty(0, np.int64),) * 3], 0
+    for tiles, margins in _margins(s, side, rule, blocks):
+        close = np.flatnonzero(s.reveal(margins >= 0, random=is_shuffled))
+        if (count := count + len(close)) > MAX_CLOSE_PAIRS:
+            raise mpc.InputError(
+                f"More than {MAX_CLOSE_PAIRS:,} pairs are close, which is the limit. Choose a "
+                "stricter --threshold, or fields that tell the records apart."
+            )
+        values = s.reveal(margins[close], random=is_shuffled) if len(close) else close
+        found.append((*_positions(tiles, close), values))
+    rows, columns, values = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    return rows, columns, values
+
+
+def count_matched(s: mpc.Session, side: Side, rule: Rule, blocks: Sequence[Block]) -> int:
+    """Both learn how many of alice's rows are close to some row, and nothing else.
+
+    No two of the `blocks` may share one of alice's rows.
+    """
+    total = s.constant(0, mpc.UInt(32))
+    latest, matched = slice(0), s.constant([0], mpc.Bit)
+    for tiles, margins in _margins(s, side, rule, blocks):
+        is_close, start, finished = margins >= 0, 0, []
+        for tile in tiles:
+            rows, columns = _shape(tile)
+            here = is_close[start : (start := start + rows * columns)].reshape(rows, columns)
+            if tile[0] == latest:
+                matched |= here.any(axis=1)
+            else:
+                finished.append(matched)
+                latest, matched = tile[0], here.any(axis=1)
+        if finished:
+            total += mpc.concatenate(finished).sum()
+    return int(s.reveal(total + matched.sum()))
+
+
+def _margins(
+    s: mpc.Session, side: Side, rule: Rule, blocks: Sequence[Block]
+) -> Iterator[tuple[list[Block], mpc.Shares]]:
+    """Batches of tiles, each with the shared margins of its pairs, row by row."""
+    own, done, total = s.parties.index(s.me), 0, pair_count(blocks)
+    for tiles in _batches(blocks):
+        products, offsets = [], []
+        for tile in tiles:
+            shares = s.inner_products(side.vectors[tile[own]], rule.types, modulus=rule.modulus)
+            if shares.shape != _shape(tile):
+                raise mpc.PeerError(f"{s.peer} has other records than it announced.")
+            products.append(shares.ravel())
+            mine = np.expand_dims(side.offsets[tile[own]], 1 - own)
+            offsets.append(np.broadcast_to(mine, shares.shape).ravel())
+        addends = s.shares(np.concatenate(offsets), modulus=rule.modulus)
+        yield tiles, (mpc.concatenate(products) + addends).narrow(rule.bits)
+        s.progress("Comparing pairs", done := done + pair_count(tiles), total)
+
+
+def _shape(tile: Block) -> tuple[int, int]:
+    return tile[0].stop - tile[0].start, tile[1].stop - tile[1].start
+
+
+def _tiles(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Tiles with the same rows follow each other."""
+    for block in blocks:
+        rows, columns = _shape(block)
+        if rows and columns:
+            across = even_spans(columns, _COLUMNS)
+            for some in even_spans(rows, min(_PAIRS_AT_ONCE // across[0].stop, _COLUMNS)):
+                for others in across:
+                    yield _moved(some, block[0].start), _moved(others, block[1].start)
+
+
+def _moved(span: slice, by: int) -> slice:
+    return slice(span.start + by, span.stop + by)
+
+
+def _batches(blocks: Sequence[Block]) -> Iterator[list[Block]]:
+    """Small blocks share the rounds of one comparison."""
+    batch: list[Block] = []
+    pairs = 0
+    for tile in _tiles(blocks):
+        if (pairs := pairs + pair_count([tile])) > _PAIRS_AT_ONCE:
+            yield batch
+            batch, pairs = [], pair_count([tile])
+        batch.append(tile)
+    if batch:
+        yield batch
+
+
+def _positions(tiles: Sequence[Block], flat: Array) -> tuple[Array, Array]:
+    heights, widths = np.array([_shape(tile) for tile in tiles]).T
+    corners = np.array([(rows.start, columns.start) for rows, columns in tiles])
+    starts = np.cumsum(heights * widths) - heights * widths
+    number = np.searchsorted(starts, flat, "right") - 1
+    down, across = np.divmod(flat - starts[number], widths[number])
+    return corners[number, 0] + down, corners[number, 1] + across

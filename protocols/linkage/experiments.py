@@ -1,0 +1,155 @@
+"""The paper's experiments, on two files and their true pairs. They run in the clear."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import mpc
+from protocols.linkage import coordinates
+from protocols.linkage.embedding import edit_distances, spans
+from protocols.linkage.evaluation import Curve, plain_ids, read_pairs
+from protocols.linkage.matcher import squared_distance_factors
+from protocols.linkage.records import Array, Records
+from protocols.tables import ReadOptions, Source
+from protocols.tables.text import quoted
+
+PRECISIONS = tuple(step / 10 for step in range(1, 11))
+PLAIN = "plain text"
+MAX_PAIRS = 2_000_000_000
+_PAIRS_AT_ONCE = 1 << 20
+_PLAIN_STEPS = 10_000
+
+
+def _variant(k: int, n: int, length: int) -> tuple[str, dict[str, object]]:
+    return f"variant k={k} n={n} L={length}", {"method": "paper", "k": k, "n": n, "length": length}
+
+
+def _original(k: int) -> tuple[str, dict[str, object]]:
+    return f"original k={k} L=20", {"method": "sparsemap", "k": k}
+
+
+FIGURES: dict[str, list[tuple[str, dict[str, object]]]] = {
+    "Fig. 1: string length": [_variant(50, 10, length) for length in (5, 15, 25)],
+    "Fig. 2: strings in a set": [_variant(50, n, 15) for n in (1, 5, 10)],
+    "Fig. 3: dimensions": [_variant(k, 1, 15) for k in (25, 50, 100)],
+    "Fig. 4: dimensions of the original": [_original(k) for k in (16, 32, 64)],
+    "Fig. 5: original (k = 64) and variant": [_original(64), _variant(100, 1, 15), (PLAIN, {})],
+    "Fig. 6: original (k = 100) and variant": [_original(100), _variant(100, 1, 15), (PLAIN, {})],
+}
+_TIMED = [_original(64)[0], _original(100)[0], _variant(100, 1, 15)[0]]
+
+
+@dataclass
+class Trials:
+    """For each draw of one setting: the recall at each of `PRECISIONS`, and the seconds that
+    embedding and matching took."""
+
+    recalls: list[list[float]] = field(default_factory=list)
+    seconds: list[tuple[float, float]] = field(default_factory=list)
+
+    @property
+    def summary(self) -> Array:
+        """The mean, least and most recall, by precision."""
+        return np.array([pick(self.recalls, axis=0) for pick in (np.mean, np.min, np.max)])
+
+
+def true_rows(a: Records, b: Records, truth: Source, options: ReadOptions | None) -> Array:
+    """The true pairs as two arrays of rows."""
+    import polars as pl
+
+    pairs, sides = read_pairs(truth, options), []
+    for records, ids, name in zip((a, b), pairs, ("first", "second"), strict=True):
+        row_of = {each: row for row, each in enumerate(plain_ids(pl.Series(records.ids)))}
+        sides.append([row_of.get(each, -1) for each in ids])
+        if len(ids) and max(sides[-1]) < 0:
+            raise mpc.InputError(
+                f"No {ids.name} of the truth, such as {quoted(ids[0])}, is in the {name} file."
+            )
+    if not len(pairs):
+        raise mpc.InputError("The truth has no pairs, so there is no recall to measure.")
+    return np.array(sides)
+
+
+def run_experiments(
+    a: Records,
+    b: Records,
+    truth: Array,
+    draws: int,
+    distance: str,
+    progress: Callable[[str, int, int | None], None],
+) -> dict[str, Trials]:
+    """Every setting of `FIGURES`, each with `draws` fresh reference sets."""
+    if len(a) * len(b) > MAX_PAIRS:
+        raise mpc.InputError(f"The experiments compare all pairs, and take {MAX_PAIRS:,} at most.")
+    settings = {name: options for lines in FIGURES.values() for name, options in lines}
+    results = {name: Trials() for name in settings}
+    for number, (name, options) in enumerate(settings.items()):
+        for draw in range(1 if name == PLAIN else draws):
+            progress("Experiments", number * draws + draw, len(settings) * draws)
+            started = time.perf_counter()
+            if name == PLAIN:
+                distances = _plain_distances(a, b)
+            else:
+                distances = _embedded_distances(a, b, distance=distance, **options)
+            embedded = time.perf_counter()
+            curve = _curve(distances, truth, len(a), len(b))
+            results[name].seconds.append((embedded - started, time.perf_counter() - embedded))
+            results[name].recalls.append([curve.recall_at(each) for each in PRECISIONS])
+    return results
+
+
+def _embedded_distances(a: Records, b: Records, **options: object) -> Callable[[slice], Array]:
+    settings = a.settings(**options)
+    references = {kind: coordinates.create(mpc.Random(), kind, settings) for kind in set(a.kinds)}
+    x, y = squared_distance_factors(*(np.hstack(coordinates.embed(r, references)) for r in (a, b)))
+    y = -y
+    return lambda span: (y[span] @ x.T).astype(np.intp)
+
+
+def _plain_distances(a: Records, b: Records) -> Callable[[slice], Array]:
+    """Damerau-Levenshtein distance over the longer length, as a mean over the fields."""
+
+    def distances(span: slice) -> Array:
+        total = np.zeros((span.stop - span.start, len(a)))
+        for ours, theirs in zip(a.fields, b.fields, strict=True):
+            texts = [theirs.texts[code] for code in theirs.codes[span]]
+            longer = np.maximum.outer([*map(len, texts)], [max(1, len(t)) for t in ours.texts])
+            total += (edit_distances(texts, ours.texts, "damerau") / longer)[:, ours.codes]
+        return np.rint(total * (_PLAIN_STEPS / len(a.fields))).astype(np.intp)
+
+    return distances
+
+
+def _curve(distances: Callable[[slice], Array], truth: Array, rows: int, columns: int) -> Curve:
+    """`distances` gives whole numbers, with a row for each of some of the second file's records."""
+    links, true = np.zeros(0, np.intp), []
+    for span in spans(columns, _PAIRS_AT_ONCE // rows):
+        table = distances(span)
+        i, j = truth[:, (truth[0] >= 0) & (span.start <= truth[1]) & (truth[1] < span.stop)]
+        true.append(table[j - span.start, i])
+        counts = np.bincount(table.ravel(), minlength=len(links))
+        counts[: len(links)] += links
+        links = counts
+    right, steps = np.bincount(np.concatenate(true), minlength=len(links)), np.flatnonzero(links)
+    return Curve(-steps, links.cumsum()[steps], right.cumsum()[steps], truth.shape[1])
+
+
+def report(results: dict[str, Trials], precision: float = 0.7) -> str:
+    """Each figure at one precision, and the table of times."""
+    lines = []
+    for title, settings in FIGURES.items():
+        lines.append(_row(title, [f"recall at {precision}", "least", "most"]))
+        for name, _ in settings:
+            recalls = results[name].summary[:, PRECISIONS.index(precision)]
+            lines.append(_row(f"  {name}", [f"{each:.3f}" for each in recalls]))
+    lines.append(_row("Table 1: mean seconds", ["embedding", "matching", "total"]))
+    for name in _TIMED:
+        seconds = np.mean(results[name].seconds, axis=0)
+        lines.append(_row(f"  {name}", [f"{each:.2f}" for each in (*seconds, seconds.sum())]))
+    return "\n".join(lines)
+
+
+def _row(label: str, cells: Sequence[str]) -> str:
+    return f"{label:<40}{cells[0]:>14}{cells[1]:>10}{cells[2]:>8}"

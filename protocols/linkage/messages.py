@@ -1,0 +1,52 @@
+"""The holders' common secret, and checks on what a peer sends."""
+
+import hashlib
+
+import numpy as np
+
+import mpc
+from protocols.linkage.records import Array
+
+
+def malformed(sender: str, what: str) -> mpc.PeerError:
+    return mpc.PeerError(f"{sender} sent malformed {what}. Check that it runs the same twoparty.")
+
+
+def expect(value: object, sender: str, what: str, dtype: str, *shape: int | None) -> Array:
+    """`value`, if it is an array of that type and shape. None stands for any length."""
+    if not (
+        isinstance(value, np.ndarray)
+        and value.dtype == dtype
+        and value.ndim == len(shape)
+        and all(size in (None, got) for size, got in zip(shape, value.shape, strict=True))
+    ):
+        raise malformed(sender, what)
+    return value
+
+
+def expect_below(value: object, sender: str, what: str, bound: int, *shape: int | None) -> Array:
+    """`value`, if it is an array of that shape with numbers from 0 to `bound` − 1."""
+    numbers = expect(value, sender, what, "<i8", *shape)
+    if numbers.size and not 0 <= numbers.min() <= numbers.max() < bound:
+        raise malformed(sender, what)
+    return numbers
+
+
+def receive_array(s: mpc.Session, sender: str, what: str, dtype: str, *shape: int) -> Array:
+    limit = np.dtype(dtype).itemsize * int(np.prod(shape))
+    return expect(s.receive(sender, limit=limit), sender, what, dtype, *shape)
+
+
+class Seed:
+    """A fresh secret of the two parties of `s`, to which each contributes."""
+
+    def __init__(self, s: mpc.Session) -> None:
+        mine = mpc.Random().bytes(32)
+        theirs = expect(s.exchange(mine, random=True, limit=32), s.peer, "randomness", "u1", 32)
+        self._secret = (mine ^ theirs).tobytes()
+
+    def key(self, purpose: str) -> bytes:
+        return hashlib.blake2b(purpose.encode(), key=self._secret, digest_size=32).digest()
+
+    def random(self, purpose: str) -> mpc.Random:
+        return mpc.Random(self.key(purpose))

@@ -1,0 +1,183 @@
+"""One short vector for each record, and the rule by which two of them match without a matcher."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import mpc
+from protocols.linkage import coordinates, generated
+from protocols.linkage.comparison import Rule, Side
+from protocols.linkage.directions import ROWS_AT_ONCE, Directions, is_numeric, rotation, unit
+from protocols.linkage.embedding import spans
+from protocols.linkage.messages import Seed, malformed
+from protocols.linkage.records import Array, Records, Values
+from protocols.linkage.settings import MAX_LETTERS, Settings
+
+WIDTH = 320
+FULL = 2 * WIDTH
+"""Σ|y| of bob's vector y, and so the product of equal records."""
+LEAST_THRESHOLD, HIGHEST_DEFAULT = 0.25, 0.97
+RECORDS_A_FALSE_LINK = 2500
+
+_LARGEST = 7
+_WEIGHTS = {"name": 1.0, "text": 0.8, "date": 1.5, "digits": 1.0}
+_CHANCE_OF_EQUAL = {"name": 1 / 400, "text": 1 / 30, "date": 1 / 30_000, "digits": 1 / 100}
+_FILLER = 0.4
+"""The length of a missing field's random vector. At 0, two records of one common name and nothing
+else would be equal. At 1, a missing field would count as a different one."""
+_SHARPNESS, _SHARP_SHARE = 2.0, 0.3
+_SAMPLE, _STEPS = 1500, 400
+_NOISE = 0.05
+"""The deviation that signs, rounding and the other name add to a cosine."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A holder's `side` of a `rule`. A margin of 0 is at the `threshold`."""
+
+    side: Side
+    rule: Rule
+    threshold: int
+    is_distance: bool
+
+    def scores(self, margins: Array) -> Array:
+        if self.is_distance:
+            return 0 - np.sqrt(self.threshold - margins).round(4)  # type: ignore[no-any-return]
+        return np.minimum((margins + self.threshold) / FULL, 1).round(4)  # type: ignore[no-any-return]
+
+
+class Signatures:
+    """Records as unit vectors: the weighted sum of their fields' vectors, rotated."""
+
+    def __init__(self, seed: Seed, settings: Settings) -> None:
+        self._seed, self._kinds = seed, settings.fields
+        self._spaces, self._waves = {}, {}
+        for kind in set(self._kinds):
+            k, random = settings.k or 256, seed.random(kind)
+            width = min(k - 1, 128 if is_numeric(kind) else 192)
+            self._spaces[kind] = Directions.draw(random, kind, settings, k, width)
+            frequencies = _SHARPNESS * generated.normal(random, width, width)
+            phases = 2 * np.pi * generated.uniform(random, width)
+            self._waves[kind] = frequencies.astype(np.float32), phases.astype(np.float32)
+        # All names have one place, so that swapping them changes nothing.
+        self._places = [
+            self._kinds.index(kind) if kind == "name" else field
+            for field, kind in enumerate(self._kinds)
+        ]
+        places = sorted(set(self._places))
+        widths = [len(self._waves[self._kinds[place]][1]) for place in places]
+        # Fields that have more dimensions than the signature also disturb each other.
+        self._noise = (_NOISE**2 + max(0, 1 / WIDTH - 1 / sum(widths))) ** 0.5
+        whole = rotation(seed.random("rotation"), sum(widths), WIDTH)
+        self._rotations = dict(zip(places, np.split(whole, np.cumsum(widths)), strict=False))
+
+    def _field(self, kind: str, texts: list[str]) -> Array:
+        vectors = self._spaces[kind].embed(texts)
+        if not is_numeric(kind):
+            return vectors
+        # Numbers are often alike by chance. Random Fourier features favour the nearly equal.
+        frequencies, phases = self._waves[kind]
+        waves = unit(np.cos(vectors @ frequencies + phases))
+        return unit((1 - _SHARP_SHARE) ** 0.5 * vectors + _SHARP_SHARE**0.5 * waves)
+
+    def embed(self, fields: list[Values]) -> Array:
+        total, private = np.zeros((len(fields[0].codes), WIDTH), np.float32), mpc.Random()
+        for kind, place, values in zip(self._kinds, self._places, fields, strict=True):
+            used, codes = np.unique(values.codes, return_inverse=True)
+            vectors = self._field(kind, [values.texts[code] for code in used.tolist()])[codes]
+            is_missing = ~values.is_present
+            filler = generated.normal(private, int(is_missing.sum()), vectors.shape[1])
+            vectors[is_missing] = _FILLER * unit(filler)
+            total += _WEIGHTS[kind] * vectors @ self._rotations[place]
+        return total
+
+    def default_threshold(self, sizes: tuple[int, int]) -> float:
+        """The least score at which generated people give one false link in so many records.
+
+        It uses the settings, the sizes and the seed, and no record. Fields are taken to be
+        independent, so the chances of a sum of cosines are a convolution.
+        """
+        scale = _STEPS / sum(_WEIGHTS[kind] ** 2 for kind in self._kinds)
+        steps = np.arange(-_STEPS, _STEPS + 1)
+        chances = np.exp(-0.5 * (steps / _STEPS / self._noise) ** 2)
+        cosines = {kind: self._chance_cosines(kind) for kind in set(self._kinds)}
+        for kind in self._kinds:
+            top = _WEIGHTS[kind] ** 2 * scale
+            found = np.rint(cosines[kind] * top).astype(int) + _STEPS
+            field = np.bincount(found, minlength=len(steps)) / len(found)
+            field[round(top) + _STEPS] += _CHANCE_OF_EQUAL[kind]
+            chances = np.convolve(chances, field, "full")
+        above = np.cumsum(chances[::-1])[::-1] / chances.sum()
+        least = np.count_nonzero(above * max(sizes) * RECORDS_A_FALSE_LINK > 1) - len(above) // 2
+        return float(np.clip(least / _STEPS, LEAST_THRESHOLD, HIGHEST_DEFAULT))
+
+    def _chance_cosines(self, kind: str) -> Array:
+        texts = generated.values(self._seed.random(f"chance {kind}"), kind, _SAMPLE)
+        vectors = self._field(kind, list(dict.fromkeys(texts)))
+        cosines: Array = (vectors @ vectors.T)[np.tri(len(vectors), k=-1, dtype=bool)]
+        return cosines
+
+
+def by_score(
+    s: mpc.Session, records: Records, seed: Seed, settings: Settings, sizes: tuple[int, int]
+) -> Comparison:
+    """Alice keeps the signs x of her vectors, and bob rounds his to y. The score is x·y / Σ|y|.
+
+    Only alice's bits cost traffic, so bob's finer numbers are free. Rows after the last record
+    are padding, and match nothing.
+    """
+    signatures, is_alice = Signatures(seed, settings), s.me == "alice"
+    threshold = _threshold(s, signatures, settings, sizes)
+    vectors = np.zeros((sizes[not is_alice], WIDTH), np.int8)
+    for span in spans(len(records), ROWS_AT_ONCE):
+        s.progress(f"Embedding {s.me}'s records", span.start, len(records))
+        whole = signatures.embed([Values(v.texts, v.codes[span]) for v in records.fields])
+        vectors[span] = whole > 0 if is_alice else _rounded(whole)
+    s.progress(f"Embedding {s.me}'s records", len(records), len(records))
+    most = _LARGEST * WIDTH
+    if is_alice:
+        side = Side(vectors, np.where(np.arange(len(vectors)) < len(records), 0, -most))
+    else:  # With alice's bits b, x = 2b − 1.
+        side = Side(2 * vectors, -vectors.sum(axis=1) - threshold)
+    return Comparison(side, Rule((mpc.Bit, mpc.Int(5)), WIDTH, 2 * most + FULL), threshold, False)
+
+
+def _rounded(vectors: Array) -> Array:
+    """Small whole numbers in proportion, whose sizes add up to `FULL`."""
+    sizes = np.abs(vectors)
+    sizes = np.minimum(sizes * FULL / sizes.sum(axis=1, keepdims=True), _LARGEST - 0.5)
+    whole = np.floor(sizes)
+    ranks = np.argsort(np.argsort(whole - sizes, axis=1), axis=1)
+    whole += ranks < FULL - whole.sum(axis=1, keepdims=True)
+    return np.copysign(whole, vectors)  # type: ignore[no-any-return]
+
+
+def _threshold(
+    s: mpc.Session, signatures: Signatures, settings: Settings, sizes: tuple[int, int]
+) -> int:
+    if settings.threshold is not None:
+        return int(np.ceil(round(settings.threshold * FULL, 6)))
+    # Either could compute it, but two machines may round differently.
+    if s.me == "bob":
+        threshold = round(signatures.default_threshold(sizes) * FULL)
+        s.send(threshold, random=True)
+        return threshold
+    sent = s.receive(limit=0)
+    if type(sent) is not int or not LEAST_THRESHOLD * FULL <= sent <= FULL:
+        raise malformed("bob", "settings")
+    return sent
+
+
+def by_distance(
+    s: mpc.Session, records: Records, settings: Settings, sizes: tuple[int, int]
+) -> Comparison:
+    """The paper's vectors and a greatest distance t: the margin is t² − |a|² − |b|² + 2a·b."""
+    real = np.hstack(coordinates.embed(records, coordinates.agree(s, settings)))
+    is_alice, most = s.me == "alice", real.shape[1] * MAX_LETTERS**2
+    threshold = min(settings.squared_threshold, most)
+    vectors = np.pad(real, ((0, sizes[not is_alice] - len(real)), (0, 0))).astype(np.int16)
+    offsets = -np.einsum("ij,ij->i", vectors, vectors, dtype=np.int64)
+    offsets[len(real) :] = -threshold - 1
+    side = Side(vectors, offsets) if is_alice else Side(2 * vectors, offsets + threshold)
+    rule = Rule((mpc.UInt(8), mpc.UInt(9)), real.shape[1], 2 * most + 2)
+    return Comparison(side, rule, threshold, True)

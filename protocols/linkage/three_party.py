@@ -1,0 +1,124 @@
+"""Record linkage with a matcher, after Bachteler, Reiher and Schnell."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import mpc
+from protocols.linkage import coordinates
+from protocols.linkage.assignment import TOKEN_BYTES, handouts
+from protocols.linkage.blocks import Blocks, block_keys
+from protocols.linkage.directions import ROWS_AT_ONCE, Directions, is_numeric
+from protocols.linkage.embedding import spans
+from protocols.linkage.matcher import Matcher, Summary, match_distances, match_scored
+from protocols.linkage.messages import Seed, expect, expect_below, malformed, receive_array
+from protocols.linkage.records import Array, Links, Records, checked
+from protocols.linkage.settings import HOLDERS, MAX_RECORDS, Settings
+from protocols.linkage.workers import one_thread, workers
+
+_ROWS_A_MESSAGE = 1 << 16
+
+
+@mpc.protocol(*HOLDERS, "matcher", name="linkage.link")
+def link(
+    s: mpc.Session, own: Records | Matcher | None = None, *, settings: Settings
+) -> Links | Summary:
+    """Find the records that two holders have in common, despite typing errors.
+
+    Each holder gives its `Records` and gets `Links`: its own linked rows, each with a score and a
+    token. It learns nothing else, not even the size of the other file.
+
+    The matcher gets a `Summary`. It sees each record's vectors and block keys in a shuffled order,
+    and never an id or a reference string. Equal values have equal vectors, so a matcher that tries
+    can recover most names from their frequencies. It must be trusted not to try, and not to
+    collude with a holder.
+    """
+    if s.me != "matcher":
+        return _hold(s, checked(own, settings), settings)
+    if not isinstance(own, Matcher | None):
+        raise mpc.InputError("The matcher has no records. Give it a Matcher, or nothing.")
+    return _match(s, own or Matcher(), settings)
+
+
+def _hold(s: mpc.Session, records: Records, settings: Settings) -> Links:
+    holders = s.between(*HOLDERS)
+    with s.section("embed"), one_thread():
+        seed = Seed(holders)
+        if settings.method == "scored":
+            fields = list(_unit_vectors(s, records, seed, settings))
+        else:
+            # Steps 2 and 5, then 3 and 6. The handshake was step 1.
+            fields = coordinates.embed(records, coordinates.agree(holders, settings))
+    with s.section("send"):  # Steps 4 and 7, with places in a secret order for ids.
+        order = mpc.Random().permutation(len(records))
+        s.send(len(records), "matcher")
+        s.send(block_keys(records, seed)[:, order], "matcher", random=True)
+        for vectors in fields:
+            for span in spans(len(records), _ROWS_A_MESSAGE):
+                s.send(vectors[order[span]], "matcher", random=True)
+        del fields, vectors
+    with s.section("links"):
+        match s.receive("matcher", limit=len(records) * (16 + TOKEN_BYTES)):
+            case [rows, tokens, scores]:
+                rows = expect_below(rows, "matcher", "links", len(records), None)
+                tokens = expect(tokens, "matcher", "links", "u1", len(rows), TOKEN_BYTES)
+                scores = expect(scores, "matcher", "links", "<f8", len(rows))
+                return Links.of(rows, tokens, scores, order)
+        raise malformed("matcher", "links")
+
+
+def _match(s: mpc.Session, own: Matcher, settings: Settings) -> Summary:
+    with workers(own.cluster) as pool:
+        with s.section("send"):
+            (keys_a, a), (keys_b, b) = (_receive(s, holder, settings) for holder in HOLDERS)
+        with s.section("match"):  # Step 8.
+            blocks, listed = Blocks(keys_a, keys_b), 0
+            if settings.method == "scored":
+                links = match_scored((a, b), blocks, settings, pool, s.progress)
+            else:
+                links, listed = match_distances(
+                    (a, b), blocks, settings, pool, s.progress, own.pair_file
+                )
+    with s.section("links"):
+        for holder, part in zip(
+            HOLDERS, handouts(*links, settings.many, mpc.Random()), strict=True
+        ):
+            s.send(part, holder, random=True)
+    return Summary((len(a[0]), len(b[0])), blocks.pairs, blocks.uncovered, len(links[0]), listed)
+
+
+def _width(kind: str, settings: Settings) -> int:
+    if settings.method != "scored":
+        return settings.sets
+    return settings.k or (64 if is_numeric(kind) else 128)
+
+
+def _unit_vectors(
+    s: mpc.Session, records: Records, seed: Seed, settings: Settings
+) -> Iterator[Array]:
+    """Each field as int8. Fields of one kind share their references, so names can be swapped."""
+    spaces = {}
+    for kind in set(settings.fields):
+        width = _width(kind, settings)
+        spaces[kind] = Directions.draw(seed.random(kind), kind, settings, width * 3 // 2, width)
+    for number, (kind, values) in enumerate(zip(records.kinds, records.fields, strict=True)):
+        s.progress(f"Embedding {s.me}'s fields", number, len(records.fields))
+        parts = [
+            np.rint(127 * spaces[kind].embed(values.texts[span])).astype(np.int8)
+            for span in spans(len(values.texts), ROWS_AT_ONCE)
+        ]
+        yield np.vstack(parts)[values.codes]
+    s.progress(f"Embedding {s.me}'s fields", len(records.fields), len(records.fields))
+
+
+def _receive(s: mpc.Session, holder: str, settings: Settings) -> tuple[Array, list[Array]]:
+    count = s.receive(holder, limit=0)
+    if type(count) is not int or not 0 < count <= MAX_RECORDS:
+        raise malformed(holder, "records")
+    keys = receive_array(s, holder, "block keys", "<u8", len(settings.blocks), count)
+    dtype, fields = "i1" if settings.method == "scored" else "u1", []
+    for kind in settings.fields:
+        fields.append(np.empty((count, _width(kind, settings)), dtype))
+        for span in spans(count, _ROWS_A_MESSAGE):
+            fields[-1][span] = receive_array(s, holder, "vectors", dtype, *fields[-1][span].shape)
+    return keys, fields
