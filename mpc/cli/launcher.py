@@ -103,7 +103,9 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ) -> Any:
         if len({each is None for each in (me, parties, key)}) > 1 or "" in (me, parties, key):
             raise click.UsageError("To run one party, give all of --parties, --as and --key.")
-        _refuse_overlap("--report", report, [parties, *rest.values()])
+        given = click.get_current_context().params  # `rest` may hold them wrapped in objects
+        others = [value for name, value in given.items() if name not in ("report", "me")]
+        _refuse_overlap("--report", report, others)
         _refuse_overlap("-o", rest.get("output"), [parties])
         return command(launcher=Launcher(me, parties, key, read_timeout(timeout), report), **rest)
 

@@ -3,12 +3,15 @@
 Each namespace lives only as long as a process that reads this one's pipe, so none can be left over.
 """
 
+import os
 import shutil
 import subprocess
+import time
+from collections.abc import Callable, Sequence
 
 import pytest
 
-from tests.scripts.operators import Site
+from tests.scripts.operators import Process, Site
 from tests.transport.support import PATIENCE
 
 NUMBERS = {"alice": 1, "bob": 2, "matcher": 3}
@@ -25,6 +28,15 @@ def ipv4(name: str) -> str:
 
 def ipv6(name: str) -> str:
     return f"2001:db8::{NUMBERS[name]}"
+
+
+def in_turn(order: Sequence[str], start: Callable[[str], Process]) -> dict[str, Process]:
+    """Start parties one after another. TWOPARTY_APART sets the seconds between them."""
+    parties: dict[str, Process] = {}
+    for me in order:
+        time.sleep(float(os.environ.get("TWOPARTY_APART", "0.5")) if parties else 0)
+        parties[me] = start(me)
+    return parties
 
 
 class Hosts:

@@ -28,7 +28,7 @@ def test_an_unwritable_output_stops_both_parties_before_the_run(site, option):
     ("words", "message"),
     [
         (["-o", "bob.key"], "bob.key is a secret key"),
-        (["--report", "alice.key"], "alice.key is a secret key"),
+        (["--report", "bob.key"], "bob.key is a secret key"),
         (["-o", "./parties.toml"], "would replace a file"),
         (["--report", "new.json", "-o", "./new.json"], "would replace a file"),
         (["--report", "value.in", "--input", "alice=@value.in"], "would replace a file"),

@@ -1,22 +1,9 @@
-"""Each party on a host of its own. TWOPARTY_APART sets the seconds between their starts."""
-
-import os
-import time
+"""Each party on a host of its own."""
 
 import pytest
 
-from tests.scripts.hosts import hosts_fixture, ipv4, ipv6  # noqa: F401
+from tests.scripts.hosts import hosts_fixture, in_turn, ipv4, ipv6  # noqa: F401
 from tests.scripts.operators import SHORT, TENNIS_TREE, site_fixture  # noqa: F401
-
-APART = float(os.environ.get("TWOPARTY_APART", "0.7"))
-
-
-def in_turn(order, start):
-    parties = {}
-    for me in order:
-        time.sleep(APART if parties else 0)
-        parties[me] = start(me)
-    return parties
 
 
 @pytest.mark.parametrize(
