@@ -159,6 +159,8 @@ def train_command(
             draft, rows = draft_and_load(files, str(target), **reading)
             schema = draft.schema
             tell(draft.notes)
+            if draft.notes:
+                tell(["To change that, draft with `mpc id3 schema`, and train with --schema."])
         else:
             schema = Schema.load(schema_file)
             if target is not None and fold(target) != fold(schema.target):

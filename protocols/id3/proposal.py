@@ -17,7 +17,9 @@ FEW_WORDS = 5
 MANY_VALUES = 200
 RARE_ROWS = 5
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|ssn|e-?mail|phone)$|^name$)|[a-z]I[Dd]$")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|nr|uuid|ssn|e-?mail|phone)$|^name$)|[a-z]I[Dd]$"
+)
 _CODE = re.compile(r"0[0-9]+(?:[.,][0-9]+)?|[0-9]{16,}")
 
 
@@ -87,7 +89,8 @@ def _numbers_identify(name: str, numbers: NDArray[np.float64], counts: NDArray[n
     if distinct < max(rows, 10):
         return False
     low, high = int(numbers[0]), int(numbers[-1])
-    is_serial = high - low < rows * (10 if rows >= 100 else 1)
+    # Each organisation may number its rows in a range of its own, so the widest gap is left out.
+    is_serial = high - low - np.diff(numbers).max() + 1 < rows * (10 if rows >= 100 else 1)
     return is_serial or (low >= 10**7 and len(str(low)) == len(str(high)))
 
 

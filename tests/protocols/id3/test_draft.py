@@ -64,6 +64,7 @@ def test_rare_values_are_named():
         ("row", range(14)),
         ("patient_id", [17, 5003, 92]),
         ("account", range(40_000_000, 50_000_000, 500_001)),
+        ("customer", [*range(1000, 3100, 7), *range(90_000, 91_400, 7)]),
     ],
 )
 def test_identifiers_are_left_out_unless_kept(name, cells):
