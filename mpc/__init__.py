@@ -10,7 +10,18 @@ from mpc.runtime.local import run_local, simulate
 from mpc.runtime.party import run_party
 from mpc.runtime.protocol import Protocol, protocol
 from mpc.runtime.session import Session
-from mpc.values.functions import concatenate, exp, log, maximum, minimum, sort, sqrt, stack, where
+from mpc.values.functions import (
+    argsort,
+    concatenate,
+    exp,
+    log,
+    maximum,
+    minimum,
+    sort,
+    sqrt,
+    stack,
+    where,
+)
 from mpc.values.fuse import fuse
 from mpc.values.lookup import lookup
 from mpc.values.secret import Secret
@@ -37,6 +48,7 @@ __all__ = [
     "Shares",
     "Type",
     "UInt",
+    "argsort",
     "concatenate",
     "exp",
     "fuse",

@@ -14,7 +14,10 @@ class Scripts(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f".{cmd_name}", __package__).main
+        try:
+            command: click.Command = importlib.import_module(f".{cmd_name}", __package__).main
+        except KeyboardInterrupt:  # the command cannot handle it before it is loaded
+            ctx.exit(130)
         return command
 
 

@@ -178,7 +178,8 @@ class Channel:
             )
         return MismatchError(
             f"The parties took different branches: {self.peer} is at `{_name(theirs)}`, and this "
-            f"party at `{_name(mine)}`. Branch only on public or revealed values."
+            f"party at `{_name(mine)}`. Branch only on public or revealed values, and run the same "
+            "version of the program."
         )
 
 

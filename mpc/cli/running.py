@@ -46,8 +46,8 @@ def _values(given: Sequence[str], option: str) -> dict[str, Any]:
             values[name] = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{source} is not JSON ({error}). Write a number as 1200.5, a list as [1, 2], and "
-                "text in double quotes."
+                f"{source} is not JSON ({error}). Write a number as 1200.5, a list as [1,2], and "
+                "text in double quotes. To read a file, write NAME=@FILE."
             ) from None
     return values
 

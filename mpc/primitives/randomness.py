@@ -8,6 +8,7 @@ import numpy as np
 
 from mpc import kernel
 from mpc.primitives.blocks import BLOCK, Array, Shape
+from transport.errors import InputError
 
 
 def derive(seed: bytes, purpose: str) -> bytes:
@@ -22,6 +23,8 @@ class Random:
     """
 
     def __init__(self, seed: bytes | None = None) -> None:
+        if not isinstance(seed, bytes | None):
+            raise InputError("A seed is bytes, such as the 32 of os.urandom(32).")
         key = derive(os.urandom(32) if seed is None else seed, "random")
         self._kernel = kernel.current()
         self._cipher = self._kernel.expand(np.frombuffer(key, BLOCK))
@@ -37,7 +40,7 @@ class Random:
     def integers(self, bound: int, shape: int | Shape) -> Array:
         """Uniform int64 from 0 to `bound` − 1, by rejection and so without bias."""
         if not 0 < bound <= 2**63:
-            raise ValueError("bound must be between 1 and 2**63")
+            raise InputError("The bound of random integers is from 1 to 2**63.")
         count = shape if isinstance(shape, int) else math.prod(shape)
         values = np.empty(0, np.uint64)
         while len(values) < count:

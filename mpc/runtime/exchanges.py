@@ -112,8 +112,8 @@ class Pair:
         for value in values:
             if not isinstance(value, Secret | Shares):
                 raise InputError(
-                    f"s.reveal takes secret arrays or shares, not a {type(value).__name__}. "
-                    "Send a plain value with s.send."
+                    f"s.reveal takes secret arrays or shares, or a tuple of them, not "
+                    f"{type(value).__name__}. Send a plain value with s.send."
                 )
             self.context.admit(value._context)
             what = str(value.type) if isinstance(value, Secret) else f"Shares({value.bits})"

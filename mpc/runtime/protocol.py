@@ -68,7 +68,11 @@ class Protocol(Generic[P, R]):
 
     def check_party(self, name: str) -> None:
         if name not in self.parties:
-            raise InputError(f"{self.name} has no party {name!r}, only {', '.join(self.parties)}.")
+            group = "public" if name in [p.name for p in self._public] else "options"
+            hint = f" Write {group}={{{name!r}: ...}}." * (group == "public" or name == "overflow")
+            raise InputError(
+                f"{self.name} has no party {name!r}, only {', '.join(self.parties)}.{hint}"
+            )
 
     def complete(self, public: Mapping[str, Any] | None) -> dict[str, Any]:
         """All public parameters, with the defaults filled in."""

@@ -59,6 +59,13 @@ def check_leaks(
     checked(protocol).check_party(party)
     if len(cases) < 2 or not all(isinstance(case, Mapping) for case in cases):
         raise InputError('Give at least two cases, each like {"alice": 1, "bob": 2}.')
+    own = [_fingerprint(case.get(party)) for case in cases]
+    if None not in own and len(set(own)) > 1:
+        raise InputError(
+            f"{party} must have the same input in every case. Vary the others' inputs."
+        )
+    if (same := _fingerprint(cases[0])) and all(_fingerprint(case) == same for case in cases):
+        raise InputError("The cases are all the same, so there is nothing to tell apart.")
 
     def view(number: int, simulates: bool = False) -> list[Event]:
         events = _views(protocol, cases[number], public, simulates)[party]
@@ -137,6 +144,16 @@ def _atoms(value: object) -> Iterator[Any]:
         yield from value
     elif value is not None:
         yield value
+
+
+def _fingerprint(value: object) -> str | None:
+    """Equal for equal plain values, and None for a value that holds other objects."""
+    atoms = list(_atoms(value))
+    return (
+        repr((_form(value), atoms))
+        if all(isinstance(a, int | float | str) for a in atoms)
+        else None
+    )
 
 
 def _ranges(views: list[list[Event]]) -> list[tuple[list[Any], list[Any]]]:

@@ -136,6 +136,12 @@ class Shaped(ABC):
         origins = [each._origin for each in others]
         return self._rearrange(lambda first: np.concatenate([first, *rest], axis), axis, *origins)
 
+    def clip(self, low: object, high: object) -> Self:
+        """The values, raised to `low` and then lowered to `high`."""
+        raised = self._choose(~(self < low), low)
+        clipped: Self = raised._choose(raised <= high, high)  # type: ignore[operator]
+        return clipped
+
     def min(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
         least: Self = self._reduce(lambda x: selection.best(x, False, False)[0], axis, keepdims)
         return least
@@ -145,7 +151,7 @@ class Shaped(ABC):
         return most
 
     def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> "Secret":
-        """The index of the least value, as UInt(32). The lowest wins a tie."""
+        """The index of the least value, as Int(32). The lowest wins a tie."""
         index: Secret = self._reduce(lambda x: selection.best_index(x, False), axis, keepdims)
         return index
 
@@ -168,9 +174,11 @@ class Shaped(ABC):
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise InputError(
-            "A secret value cannot go into a NumPy array or function. Use its own methods, "
-            "mpc.stack or mpc.lookup, or reveal it first."
+            "A secret value cannot go into a NumPy array or function. Use its own methods, such "
+            "as x.sum(), or mpc.where, mpc.stack or mpc.lookup, or reveal it first."
         )
+
+    __array_function__ = __array__
 
     def __setitem__(self, key: object, value: object) -> NoReturn:
         raise InputError(

@@ -13,7 +13,7 @@ from mpc.values.context import broadcast
 from mpc.values.operations import Operation
 from mpc.values.secret import Secret, constant
 from mpc.values.shares import Shares
-from mpc.values.types import Fixed, UInt, plain
+from mpc.values.types import Fixed, Int, UInt, plain
 from transport.errors import InputError
 
 
@@ -56,6 +56,8 @@ def maximum(a: Any, b: Any) -> Any:
 
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> Any:
     """Join arrays along an axis. Public ones may be among them."""
+    if isinstance(axis, Shaped):
+        raise InputError("mpc.concatenate takes a list, as in mpc.concatenate([a, b]).")
     arrays = list(arrays)
     first, *rest = _leader(arrays, "concatenate")._alike(arrays)
     if axis is None:
@@ -95,6 +97,17 @@ def sort(values: Any, axis: int | None = -1, *, key: Any = None, descending: boo
     return columns[-1].transpose(tuple(np.argsort(order).tolist()))
 
 
+def argsort(values: Any, axis: int = -1, *, descending: bool = False) -> Secret:
+    """The secret indices that sort `values`. Equal values keep their order."""
+    [along] = _leader([values], "argsort")._axes(axis)
+    places = np.arange(values.shape[along]).reshape(-1, *[1] * (values.ndim - along - 1))
+    indices = constant(values._context, places, UInt(max(1, (len(places) - 1).bit_length())))
+    ordered: Secret = sort(
+        indices.broadcast_to(values.shape), axis, key=values, descending=descending
+    )
+    return ordered.astype(Int(32))
+
+
 def _unique_key(key: Any, values: Shaped, order: tuple[int, ...], descending: bool) -> Secret:
     """The key with its axis first, and each element's position in its lowest bits."""
     _leader([key], "sort")
@@ -130,7 +143,7 @@ def _real(gates: Callable[[Builder, Word, int], Word]) -> Callable[[Secret], Sec
         if not isinstance(x, Secret) or not isinstance(x.type, Fixed):
             raise InputError(
                 f"mpc.{operation.name} needs a secret array in fixed point. Convert it first, as "
-                "in x.astype(mpc.Fixed(48, 16))."
+                "in x.astype(mpc.Fixed(48, 16)), or for shares x.to_secret(mpc.Fixed(48, 16))."
             )
         return x._run(operation, x.type, x)
 

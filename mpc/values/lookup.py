@@ -39,7 +39,7 @@ def lookup(
     """
     ring = ring_of(modulus)
     scale = whole(scale, "scale", 1)
-    entries = scaled(table, scale, scale > 1, "The table", "a table of scale 1")
+    entries = scaled(table, scale, scale > 1, "The table", "Give a `scale`.")
     span = Span.of_values(entries)
     if not entries.ndim or not 0 < entries.size <= MAX_ENTRIES:
         raise InputError(f"A table is an array of 1 to {MAX_ENTRIES:,} numbers.")

@@ -19,11 +19,7 @@ if TYPE_CHECKING:
 
 
 def _factor(value: object) -> Array:
-    try:
-        return scaled(value, 1, False, "A public factor", "a product with shares")
-    except InputError as error:
-        message = str(error).replace("use mpc.Fixed", "write a fraction, as in x * 3 / 10")
-        raise InputError(message) from None
+    return scaled(value, 1, False, "A public factor", "Write a fraction, as in x * 3 / 10.")
 
 
 def multiply(x: "Shares", other: object) -> "Shares":

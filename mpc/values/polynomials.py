@@ -26,7 +26,7 @@ def evaluate(
     ring = ring_of(modulus)
     bits = ring.bits if point_bits is None else whole(point_bits, "point_bits", 1, ring.bits)
     if has_polynomial or point_bits is None:
-        mine = ring.reduce(scaled(value, 1, False, "A coefficient or point", "a polynomial"))
+        mine = ring.reduce(scaled(value, 1, False, "A coefficient or point", "Scale it to one."))
     else:
         mine = ring.reduce(UInt(bits).encode(value, "A point"))
     origin = context.begin_source("polynomial", ring.modulus, bits)

@@ -19,7 +19,7 @@ def from_addends(
     context: Context, addend: object, modulus: int, scale: int, bits: int | None
 ) -> Shares:
     ring, scale = ring_of(modulus), whole(scale, "scale", 1)
-    raw = scaled(addend, scale, scale > 1, "The addend", "shares of scale 1")
+    raw = scaled(addend, scale, scale > 1, "The addend", "Give a `scale`.")
     if not Span(ring.lowest, ring.modulus - 1).holds_all(raw):
         raise InputError("An addend times `scale` does not fit the modulus. Use a larger one.")
     origin = context.begin_source("shares", raw.shape, ring.modulus, scale)

@@ -10,6 +10,7 @@ import numpy as np
 from mpc.primitives.blocks import Array, colours
 from mpc.primitives.integers import from_bits
 from mpc.values import operations as ops
+from mpc.values import sums
 from mpc.values.arrays import Axis, Shaped
 from mpc.values.context import Context, Operand, author_line, fingerprint
 from mpc.values.operations import Operation
@@ -62,6 +63,15 @@ class Secret(Shaped):
     __gt__, __ge__ = _operator(ops.GREATER), _operator(ops.AT_LEAST)
     __eq__, __ne__ = _operator(ops.EQUAL), _operator(ops.UNEQUAL)  # type: ignore[assignment]
 
+    def __matmul__(self, other: Any) -> "Secret":
+        if isinstance(other, Shaped) and not isinstance(other, Secret):
+            return NotImplemented
+        other = other if isinstance(other, Secret) else plain(other, _PUBLIC)
+        return sums.matrix_product(self, other, self.type.bits)
+
+    def __rmatmul__(self, other: Any) -> "Secret":
+        return sums.matrix_product(plain(other, _PUBLIC), self, self.type.bits)
+
     def __neg__(self) -> "Secret":
         return self._run(ops.NEGATE, self.type, self)
 
@@ -82,20 +92,20 @@ class Secret(Shaped):
         root = self ** (int(exponent) // 2)
         return root * root * self if exponent % 2 else root * root
 
-    def astype(self, type_: Type) -> "Secret":
+    def astype(self, type: Type) -> "Secret":
         """The same numbers in another type: rounded down, then wrapped. It costs nothing."""
-        if checked(type_) == self.type:
+        if checked(type) == self.type:
             return self
-        shift = type_.fraction - self.type.fraction
-        result = self._shifted(shift, type_)
+        shift = type.fraction - self.type.fraction
+        result = self._shifted(shift, type)
         result._check("astype", lambda x, _: x << shift if shift >= 0 else x >> -shift, [self])
         return result
 
-    def view(self, type_: Type) -> "Secret":
+    def view(self, type: Type) -> "Secret":
         """The same bits as another type of the same width."""
-        if checked(type_).bits != self.type.bits:
-            raise InputError(f"{self.type} and {type_} differ in width. Use .astype instead.")
-        return Secret(self._context, self._data, type_, fingerprint(self._origin, type_))
+        if checked(type).bits != self.type.bits:
+            raise InputError(f"{self.type} and {type} differ in width. Use .astype instead.")
+        return Secret(self._context, self._data, type, fingerprint(self._origin, type))
 
     def to_shares(self, modulus: int | None = None) -> "Shares":
         """Additive shares, by default modulo the least power of 2^64 that holds the type."""
@@ -105,11 +115,23 @@ class Secret(Shaped):
 
     def sum(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
         """The exact sum, in a type that is wide enough, and for integers at least 32 bits."""
-        total: Secret = self._reduce(_sum, axis, keepdims)
+        total: Secret = self._reduce(sums.total, axis, keepdims)
         return total
 
+    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
+        """Rounded down: in this type if it is fixed point, and else with 16 fraction bits."""
+        mean: Secret = self._reduce(sums.mean, axis, keepdims)
+        return mean
+
+    def cumsum(self, axis: int | None = None) -> "Secret":
+        x = self.ravel() if axis is None else self
+        [along] = x._axes(axis)
+        order = [along if i == 0 else 0 if i == along else i for i in range(x.ndim)]
+        wide = x.astype(sums.total_type(x.type, x.shape[along]))
+        return sums.running_totals(wide.transpose(*order)).transpose(*order)
+
     def any(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
-        found: Secret = self._truth()._reduce(lambda x: _fold(x, operator.or_), axis, keepdims)
+        found: Secret = self._truth()._reduce(lambda x: sums.fold(x, operator.or_), axis, keepdims)
         return found
 
     def all(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
@@ -204,6 +226,12 @@ class Secret(Shaped):
         x, y = (self.astype(common), _as(other, common))[:: -1 if reflected else 1]
         if operation in ops.DIVISIONS and isinstance(y, Operand) and not y.data.all():
             raise InputError(f"A public divisor is zero as {common}.")
+        factor = (x if reflected else y) if operation is ops.MULTIPLY else None
+        if isinstance(factor, Operand) and not factor.data.any() and plain(other, _PUBLIC).any():
+            raise InputError(
+                f"A public factor rounds to zero as {common}. Divide by its inverse, or use more "
+                "fraction bits."
+            )
         return self._run(operation, common, x, y)
 
     def _compare(self, operation: Operation, other: Array) -> "Secret":
@@ -282,26 +310,3 @@ def _fitting(values: Sequence[object]) -> Type:
         return Fixed(64, 32)
     ends = [int(end) for array in arrays if array.size for end in (array.min(), array.max())]
     return Int(max([31, *(end.bit_length() for end in ends)]) + 1)
-
-
-def _wider(t: Type, bits: int) -> Type:
-    if isinstance(t, Fixed):
-        return Fixed(bits, t.fraction)
-    return Int(bits) if t.signed else UInt(bits)
-
-
-def _fold(x: Secret, combine: Callable[[Secret, Secret], Secret]) -> Secret:
-    """Combine the rows of a matrix in pairs. No rows give zeros."""
-    if not len(x):
-        return constant(x._context, np.zeros(x.shape[1], int), x.type)
-    while len(x) > 1:
-        half = len(x) // 2
-        combined = combine(x[:half], x[half : 2 * half])
-        x = combined._join([x[-1:].astype(combined.type)]) if len(x) % 2 else combined
-    return x
-
-
-def _sum(x: Secret) -> Secret:
-    total = _fold(x, lambda a, b: a._run(ops.WIDENING_ADD, _wider(a.type, a.type.bits + 1), a, b))
-    t = total.type
-    return total if isinstance(t, Fixed) else total.astype(_wider(t, max(t.bits, 32)))

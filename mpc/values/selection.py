@@ -34,7 +34,7 @@ def best(x: S, greatest: bool, with_index: bool) -> "tuple[S, Secret | None]":
 def best_index(x: "Shaped", greatest: bool) -> "Secret":
     index = best(x[[0, 0]] if len(x) == 1 else x, greatest, True)[1]
     assert index is not None
-    return index.astype(UInt(32))
+    return index.astype(Int(32))
 
 
 def _joined(parts: "list[tuple[S, Secret | None]]", axis: int) -> "tuple[S, Secret | None]":

@@ -69,22 +69,22 @@ class Shares(Shaped):
         self._check("narrow", lambda x: np.where(promised.holds(x), x, x + 1), self)
         return self._new(self._data, self._span & promised, "narrow", bits)
 
-    def to_secret(self, type_: Type | None = None) -> Secret:
+    def to_secret(self, type: Type | None = None) -> Secret:
         """A secret array, by default in the narrowest type that holds the values."""
         fraction = self.scale.bit_length() - 1
         if self.scale != 1 << fraction:
             raise InputError("Only a scale that is a power of two converts. Use .raw.to_secret().")
-        if type_ is None and fraction:
-            type_ = Fixed(max(self.bits, fraction), fraction)
-        elif type_ is None:
-            type_ = Int(self.bits) if self._span.low < 0 else UInt(max(1, self.bits - 1))
-        gained = checked(type_).fraction - fraction
-        kept = range(max(0, -gained), max(1, type_.bits - gained))
-        origin = self._context.begin("to_secret", self._origin, type_)
+        if type is None and fraction:
+            type = Fixed(max(self.bits, fraction), fraction)
+        elif type is None:
+            type = Int(self.bits) if self._span.low < 0 else UInt(max(1, self.bits - 1))
+        gained = checked(type).fraction - fraction
+        kept = range(max(0, -gained), max(1, type.bits - gained))
+        origin = self._context.begin("to_secret", self._origin, type)
         labels = joint.to_labels(self._context, self._ring, self._data.reshape(-1), self.bits, kept)
         part = Secret(self._context, labels.reshape(*self.shape, len(kept)), Int(len(kept)), origin)
-        self._check("to_secret", lambda x: _same_if_fits(x, gained, type_), self)
-        return part._shifted(max(0, gained), type_)
+        self._check("to_secret", lambda x: _same_if_fits(x, gained, type), self)
+        return part._shifted(max(0, gained), type)
 
     @classmethod
     def _of_secret(cls, x: Secret, modulus: int | None) -> "Shares":
@@ -108,6 +108,10 @@ class Shares(Shaped):
     def __neg__(self) -> "Shares":
         return self._new(-self._data, -self._span, "negate")
 
+    def __abs__(self) -> "Shares":
+        magnitude: Shares = (-self)._choose(self < 0, self)
+        return magnitude
+
     def __sub__(self, other: object) -> "Shares":
         x, y = self._aligned([self, other])
         return x + -y
@@ -128,6 +132,10 @@ class Shares(Shaped):
 
     def __truediv__(self, divisor: int) -> "Shares":
         """Exact division by a public positive integer: only the scale changes."""
+        if isinstance(divisor, Shaped):
+            raise InputError(
+                "Shares divide only by a public integer. Convert both with .to_secret()."
+            )
         divisor = whole(divisor, "divisor", 1)
         return self._new(self._data, self._span, "/", divisor, scale=self.scale * divisor)
 
@@ -139,6 +147,11 @@ class Shares(Shaped):
 
         total: Shares = self._reduce(add_rows, axis, keepdims)
         return total
+
+    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> "Shares":
+        if not (count := math.prod(self.shape[i] for i in self._axes(axis))):
+            raise InputError("An empty array has no mean.")
+        return self.sum(axis, keepdims=keepdims) / count
 
     def cumsum(self, axis: int | None = None) -> "Shares":
         x = self.ravel() if axis is None else self

@@ -41,13 +41,15 @@ class Type:
 
     def encode(self, value: object, what: str) -> Array:
         """The raw integers of plain numbers, which must fit."""
-        raw = scaled(value, 1 << self.fraction, isinstance(self, Fixed), what, self)
+        raw = scaled(
+            value, 1 << self.fraction, isinstance(self, Fixed), what, "Round it, or use mpc.Fixed."
+        )
         if raw.size and not self.lowest <= int(raw.min()) <= int(raw.max()) <= self.highest:
             low, high = (_brief(end, self.fraction) for end in (self.lowest, self.highest))
             outside = (raw.astype(object) < self.lowest) | (raw.astype(object) > self.highest)
             raise InputError(
                 f"{what}{position(outside)} does not fit {self}, which holds {low} to {high}. "
-                "Use a wider type."
+                "Use a wider type, or widen the secret operand with .astype."
             )
         return raw
 
@@ -142,6 +144,7 @@ def plain(value: object, what: str) -> Array:
     if bad.any():
         found = array[bad][0]
         kind = "not finite" if isinstance(found, float | np.floating) else type(found).__name__
+        kind = {"NoneType": "None. Give this party its input", "str_": "text"}.get(kind, kind)
         raise InputError(f"{what}{position(bad)} must be a number, and is {kind}.")
     return array
 
@@ -156,7 +159,7 @@ def exactly(value: Any) -> Fraction:
     return Fraction(value.item() if isinstance(value, np.generic) else value)
 
 
-def scaled(value: object, scale: int, rounds: bool, what: str, target: object) -> Array:
+def scaled(value: object, scale: int, rounds: bool, what: str, remedy: str) -> Array:
     """`value`·`scale` as integers: the nearest ones if it `rounds`, and else exactly."""
     array = plain(value, what)
     if array.dtype.kind in "iu" and scale == 1:
@@ -169,17 +172,14 @@ def scaled(value: object, scale: int, rounds: bool, what: str, target: object) -
         exact = np.array([exactly(each) * scale for each in array.flat], object)
         raw = np.array([int(round(each)) for each in exact], object).reshape(array.shape)  # noqa: RUF046
     if not rounds and (inexact := np.asarray(raw != exact.reshape(raw.shape))).any():
-        raise InputError(
-            f"{what}{position(inexact)} is not a whole number, as {target} needs. Round it, or "
-            "use mpc.Fixed."
-        )
+        raise InputError(f"{what}{position(inexact)} is not a whole number. {remedy}")
     return raw
 
 
 def rounded(value: object, scale: int, what: str) -> tuple[Array, Array]:
     """The integers nearest to `value`·`scale`, and the sign of what each falls short by. A float
     that is the nearest one to a multiple of 1/`scale`, as 0.01 is at 100, is that multiple."""
-    array, raw = plain(value, what), scaled(value, scale, True, what, None)
+    array, raw = plain(value, what), scaled(value, scale, True, what, "")
     if array.dtype.kind in "iu":
         return raw, np.zeros(raw.shape, int)
     if array.dtype != object:

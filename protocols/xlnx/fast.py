@@ -47,9 +47,9 @@ class Fast:
         logarithm = mpc.lookup(_window_table(self._least_window, scale), window)
         # Differences of rounded multiples, so that the roundings do not add up.
         multiples = np.rint(np.arange(len(shifted) + 1) * self._step * _LN2 * scale)
-        logarithm += mpc.stack(shifted, axis=-1).to_shares() @ np.diff(multiples)
-        dropped: mpc.Shares = rest.to_shares()
-        return (logarithm * x + dropped * scale) / scale
+        made: mpc.Secret = mpc.stack(shifted, axis=-1)
+        logarithm += made.to_shares() @ np.diff(multiples)
+        return (logarithm * x + rest.to_shares() * scale) / scale
 
 
 @mpc.fuse

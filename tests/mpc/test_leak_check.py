@@ -83,6 +83,10 @@ def test_a_leak_is_named_with_its_place(extra, message):
     assert "in section extra" in str(caught.value)
 
 
-def test_it_needs_two_cases():
-    with pytest.raises(mpc.InputError, match="at least two cases"):
-        check_leaks(as_protocol(lambda s, own: 0), CASES[:1], party="bob")
+@pytest.mark.parametrize(
+    ("cases", "message"),
+    [(CASES[:1], "at least two cases"), (CASES, "same input"), (CASES[:1] * 2, "all the same")],
+)
+def test_cases_that_could_show_nothing_are_refused(cases, message):
+    with pytest.raises(mpc.InputError, match=message):
+        check_leaks(as_protocol(lambda s, own: 0), cases, party="bob")

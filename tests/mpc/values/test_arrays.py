@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mpc
-from mpc.values import selection
+from mpc.values import selection, sums
 from tests.support import both, cost
 
 VALUES = np.random.default_rng(1).integers(-4, 5, (3, 5, 7))
@@ -158,3 +158,30 @@ def test_rounds_do_not_grow_with_the_length_of_a_garbled_batch():
         s.reveal((a * b).argmax())
 
     assert cost(program, 3, 3).rounds == cost(program, 5000, 5000).rounds
+
+
+@kinds
+def test_running_totals_products_and_orders(kind, monkeypatch):
+    monkeypatch.setattr(sums, "_LABELS_AT_ONCE", 200)
+    cases = [lambda x, m, a=a: x.cumsum(axis=a) for a in (None, 0, 1, -1)]
+    cases += [lambda x, m: x[:0].cumsum(axis=1), lambda x, m: abs(x).clip(1, x[0])]
+    cases += [
+        lambda x, m: x @ x[0].T,
+        lambda x, m: VALUES[0, :, 0] @ x,
+        lambda x, m: x @ VALUES[0, 0],
+    ]
+    cases += [lambda x, m: x[0, 0] @ x[1, 1], lambda x, m: x[0, :, :0] @ x[0, :0]]
+    cases += [lambda x, m: x[:2, :4].mean(axis=(0, 1)), lambda x, m: (x > 0).sum() - (x > -9).sum()]
+    stable = {np: {"stable": True}, mpc: {}}
+    agree(
+        kind, cases + [lambda x, m, a=a: m.argsort(x[:, :3], axis=a, **stable[m]) for a in (0, 2)]
+    )
+
+
+def test_a_mean_is_rounded_down():
+    def program(s):
+        bytes_ = s.input([255, 255, 254], mpc.UInt(8), owner="bob")
+        halves = s.input([-8, -8, 0.5], mpc.Fixed(5, 1), owner="bob")
+        return s.reveal((bytes_.mean(), halves.mean(), (bytes_ > 254).mean()))
+
+    assert both(program) == (764 * 2**16 // 3 / 2**16, -5.5, 2**17 // 3 / 2**16)
