@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from protocols.linkage import two_party
 from protocols.linkage.columns import block_parts, field_parts, of_holder
 from protocols.linkage.matcher import Matcher, Summary
 from protocols.linkage.records import Links, Records
-from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.settings import BLOCK_KINDS, HOLDERS, Settings
 from protocols.linkage.signatures import HIGHEST_DEFAULT
 from protocols.linkage.three_party import link
 from protocols.linkage.workers import check_cluster
@@ -28,6 +29,7 @@ MATCHER_WARNING = (
     "The matcher sees no names or ids, but from the vectors' frequencies it could recover most "
     "names. It must be trusted not to try. --no-matcher needs no such trust."
 )
+_BARE_KIND = re.compile(rf"(?<![^+])(?:{'|'.join(BLOCK_KINDS)})(?![^+])")
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Files:
 
     def settings(self, **options: Any) -> Settings:
         fields, blocks = self._columns(0)
+        if not self.paths:  # The matcher has no columns, and may give a block's kind alone.
+            blocks = [_BARE_KIND.sub(r"\g<0>:\g<0>", block) for block in blocks]
         named = [field_parts(each) for each in fields]
         passes = tuple(tuple(kind for _, kind in block_parts(each, named)) for each in blocks)
         return Settings(tuple(kind for _, kind in named), passes, **options)

@@ -30,7 +30,7 @@ def common_blocks(s: mpc.Session, keys: Array, hashes: Array) -> tuple[Array, li
     if type(theirs) is not int or not 0 <= theirs <= MAX_RECORDS:
         raise malformed(s.peer, "blocks")
     common = _intersect(s, distinct, hashes[first], theirs)
-    # Both put the blocks in the order of their keys.
+    # Both put the blocks in the order of their keys, which is a random one.
     common.sort()
     sizes = counts[common].astype("<i8")
     answer = s.exchange(sizes, random=True, limit=sizes.nbytes)

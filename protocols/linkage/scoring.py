@@ -25,6 +25,8 @@ _USUAL_WEIGHT = 50
 _LEAST_EQUAL = 0.3
 """The least share of matches that agree in a field. Without it, files with nobody in common would
 be explained as matches that look like chance."""
+_IDENTIFYING = 3
+"""Rows of one file that are equal in so many fields are one person, and make no value common."""
 _SWAP_BITS = 4.0
 _HOPELESS_BITS = 12
 _SAMPLE = 1000
@@ -49,25 +51,29 @@ class Evidence:
             readings[-1][[i, j]] = self.comparisons.index((i, j)), self.comparisons.index((j, i))
         self.readings = np.array(readings)
         """The comparison for each field: first as given, then with any two names swapped."""
-        self.counts, self.records = self._count_equal_values()
+        self._count_equal_values()
         self.u = np.array([self._chance_levels(field) for field in self.fields])
 
-    def _count_equal_values(self) -> tuple[list[list[Array]], list[Array]]:
-        """How often each record's value is in both files, and a number that equal records share."""
-        counts, records = [], np.zeros(sum(self.sizes), np.int64)
+    def _count_equal_values(self) -> None:
+        """Number the records so that equal ones share a number, and count each value's people."""
+        values, records = [], np.zeros(sum(self.sizes), np.int64)
         for field in self.fields:
             mixer = mpc.Random(b"equal values").integers(2**40, self.vectors[0][field].shape[1])
             hashes = [np.einsum("ij,j->i", fields[field], mixer) for fields in self.vectors]
-            _, value, count = np.unique(np.hstack(hashes), return_inverse=True, return_counts=True)
-            counts.append(np.split(count[value].astype(np.float32), self.sizes[:1]))
-            records = np.unique(records * len(count) + value, return_inverse=True)[1]
-        return counts, np.split(records, self.sizes[:1])
+            values.append(np.unique(np.hstack(hashes), return_inverse=True)[1])
+            records = np.unique(records * len(records) + values[-1], return_inverse=True)[1]
+        self.records = np.split(records, self.sizes[:1])
+        self.is_original = [np.count_nonzero(norms, axis=0) < _IDENTIFYING for norms in self.norms]
+        for is_original, numbers in zip(self.is_original, self.records, strict=True):
+            is_original[np.unique(numbers, return_index=True)[1]] = True
+        people = np.hstack(self.is_original)
+        self.counts = [np.split(np.bincount(v, people)[v], self.sizes[:1]) for v in values]
 
     def _chance_levels(self, field: int) -> Array:
         """u, from pairs within each file: its order is random, and it holds few matches."""
         seen = _USUAL_WEIGHT * _USUAL_U
-        for fields, norms in zip(self.vectors, self.norms, strict=True):
-            rows = np.flatnonzero(norms[field])[:_SAMPLE]
+        for fields, norms, people in zip(self.vectors, self.norms, self.is_original, strict=True):
+            rows = np.flatnonzero(norms[field] * people)[:_SAMPLE]
             sample = fields[field][rows] / norms[field][rows, None]
             cosines = (sample @ sample.T)[np.tri(len(rows), k=-1, dtype=bool)]
             seen = seen + np.bincount(np.searchsorted(_EDGES, cosines), minlength=_MISSING)

@@ -17,7 +17,7 @@ WIDTH = 320
 FULL = 2 * WIDTH
 """Σ|y| of bob's vector y, and so the product of equal records."""
 LEAST_THRESHOLD, HIGHEST_DEFAULT = 0.25, 0.97
-RECORDS_A_FALSE_LINK = 2500
+RECORDS_A_FALSE_LINK = 1700
 
 _LARGEST = 7
 _WEIGHTS = {"name": 1.0, "text": 0.8, "date": 1.5, "digits": 1.0}

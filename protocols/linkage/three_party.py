@@ -26,7 +26,7 @@ def link(
     """Find the records that two holders have in common, despite typing errors.
 
     Each holder gives its `Records` and gets `Links`: its own linked rows, each with a score and a
-    token. It learns nothing else, not even the size of the other file.
+    token. It learns nothing else, except that a probability rests on statistics of both files.
 
     The matcher gets a `Summary`. It sees each record's vectors and block keys in a shuffled order,
     and never an id or a reference string. Equal values have equal vectors, so a matcher that tries

@@ -1,0 +1,175 @@
+"""`mpc link` as a user runs it: in processes, on files."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from protocols.linkage.command import Files
+from protocols.tables import ReadOptions
+from scripts.link import main
+from tests.transport.support import reserved_ports
+from transport.keys import Key
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT.parent / "shared" / "data" / "linkage"
+A, B, TRUTH = (str(ROOT / "examples" / f"people-{part}.csv") for part in ("a", "b", "truth"))
+FIELDS = ["--id=id", "--field=given:name", "--field=surname:name", "--field=born:date"]
+needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data is absent")
+
+
+def start(*arguments):
+    command = [sys.executable, ROOT / "scripts" / "link.py", *arguments]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process, status=0):
+    try:
+        output = process.communicate(timeout=100)
+    finally:
+        process.kill()
+    assert process.returncode == status, output[1]
+    return output
+
+
+def invoke(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)))
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def rows(path):
+    with open(path, encoding="utf-8-sig") as file:
+        return list(csv.reader(file))
+
+
+def figure(text, name):
+    return float(next(line for line in text.splitlines() if line.startswith(name)).split()[-1])
+
+
+@pytest.mark.parametrize("mode", [[], ["--no-matcher"]])
+def test_each_holder_names_its_own_columns(tmp_path, mode):
+    a, b, out = (tmp_path / name for name in ("a.csv", "b.csv", "out.csv"))
+    a.write_text("id,name,born\n=1+1,Müller,1970-01-24\n007,王伟,1988-11-02\n", encoding="utf-8")
+    b.write_text("Nr;Geboren;Nachname\nx;24.01.1970;MUELLER\ny;05.06.1949;Иванов\n", "utf-16")
+    columns = ["--id=id=nr", "--field=name=nachname:name", "--field=born=geboren:date"]
+    _, notes = finish(start("run", a, b, *columns, "--block=born=geboren:year", *mode, "-o", out))
+    assert [row[:2] for row in rows(out)] == [["id_a", "id_b"], ["'=1+1", "x"]]
+    assert ("of traffic" if mode else "must be trusted") in notes
+    assert "not compared: 1" in notes
+
+
+@pytest.fixture
+def seats(tmp_path):
+    """The options of alice, bob and the matcher."""
+    names, lines = ["alice", "bob", "matcher"], []
+    with reserved_ports(3) as first:
+        for name, port in zip(names, (first, first + 2, None), strict=True):
+            (key := Key.generate()).save(tmp_path / f"{name}.key")
+            lines += [f"[{name}]", f'public_key = "{key.public.hex()}"']
+            lines += [f'address = "127.0.0.1:{port}"'] * bool(port)
+        (tmp_path / "parties.toml").write_text("\n".join(lines))
+        common = ["--parties", tmp_path / "parties.toml", "--timeout=30"]
+        yield [[*common, "--as", name, "--key", tmp_path / f"{name}.key"] for name in names]
+
+
+def test_each_party_runs_alone(tmp_path, seats):
+    alice, bob, matcher = seats
+    a, b, pairs = (tmp_path / name for name in ("a.csv", "b.csv", "pairs.csv"))
+    options = ["--method=paper", "--threshold=3", "--pairs=all"]
+    kinds = ["--field=name", "--field=name", "--field=date"]
+    processes = [
+        start("run", A, *FIELDS, *options, *alice, "-o", a),
+        start("run", B, *FIELDS, *options, *bob, "-o", b),
+        start("run", *kinds, *options, *matcher, "-o", pairs),
+    ]
+    for process in processes:
+        finish(process)
+    assert rows(a)[0] == rows(b)[0] == ["id", "link", "score"]
+    partner = {token: id_ for id_, token, _ in rows(b)[1:]}
+    links = [[id_, partner[token]] for id_, token, _ in rows(a)[1:]]
+    assert len(links) >= 5 and all(pair in rows(TRUTH) for pair in links)
+    assert rows(pairs)[0] == ["pseudonym_a", "pseudonym_b", "distance"]
+    assert sorted((int(i), int(j)) for i, j, _ in rows(pairs)[1:]) == [
+        (i, j) for i in range(40) for j in range(40)
+    ]
+
+
+def test_holders_whose_settings_differ_are_told(seats):
+    alice, bob, _ = seats
+    processes = [
+        start("run", A, *FIELDS, "--no-matcher", *alice),
+        start("run", B, *FIELDS, "--no-matcher", "--threshold=0.9", *bob),
+    ]
+    for process in processes:
+        assert "threshold=0.9" in finish(process, 2)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--count-only"], "need --no-matcher"),
+        (["--no-matcher", "--cluster=tcp://127.0.0.1:1"], "matcher alone"),
+        (["--many-to-one", "--one-to-many"], "not both"),
+        (["-o", A], "also an input"),
+    ],
+)
+def test_bad_usage_is_refused(options, message):
+    assert message in invoke("run", A, B, *FIELDS, *options, status=2)
+
+
+def test_evaluation_counts_as_by_hand(tmp_path):
+    links, truth, plot = (tmp_path / name for name in ("links.csv", "truth.csv", "curve.png"))
+    links.write_text("id_a,id_b,score\n'=a,1,0.9\nb,2,0.8\nc,9,0.7\nd,8,0.6\ne,5,0.5\nb,2,0.1\n")
+    truth.write_text("id_b,id_a\n1,=a\n2,b\n3,c\n5,e\n")
+    text = invoke("evaluate", links, truth, "--plot", plot)
+    names = ["precision", "recall", "F1", "recall at precision 0.7"]
+    assert [figure(text, name) for name in names] == [0.6, 0.75, 0.6667, 0.5]
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_examples_are_what_generate_writes(tmp_path):
+    invoke("generate", tmp_path / "p", "--rows=40")
+    assert rows(tmp_path / "p-a.csv") == rows(A) and rows(tmp_path / "p-truth.csv") == rows(TRUTH)
+    assert "exists" in invoke("generate", tmp_path / "p", status=2)
+
+
+def test_the_experiments_give_six_figures_and_the_times(tmp_path):
+    plot = tmp_path / "figures.svg"
+    text = invoke("experiments", A, B, TRUTH, *FIELDS[:1], FIELDS[2], "--draws=1", "--plot", plot)
+    assert text.count("Fig. ") == 6 and "Table 1" in text and "<svg" in plot.read_text()
+    assert figure(text, "  variant k=100") >= 0.6 and figure(text, "  plain text") >= 0.7
+
+
+@needs_data
+def test_the_paper_s_defaults_link_the_surnames(tmp_path):
+    files, out = [DATA / f"surnames-{part}.csv" for part in "ab"], tmp_path / "out.csv"
+    options = ["--id=id", "--field=surname:name", "--method=paper", "--threshold=7"]
+    finish(start("run", *files, *options, "-o", out))
+    # One draw of the references. The mean of ten is about 0.76.
+    assert figure(invoke("evaluate", out, DATA / "surnames-truth.csv"), "recall at") >= 0.72
+
+
+@needs_data
+def test_partly_overlapping_febrl_files_are_linked(tmp_path):
+    for part, numbers in (("a", range(3000)), ("b", range(2000, 5000))):
+        header, *lines = (DATA / f"febrl4-{part}.csv").read_text().splitlines(keepends=True)
+        kept = [line for line in lines if int(line.split("-")[1]) in numbers]
+        (tmp_path / f"{part}.csv").write_text("".join([header, *kept]))
+    fields = ["--field=given_name:name", "--field=surname:name", "--field=date_of_birth:date"]
+    output, _ = finish(start("run", tmp_path / "a.csv", tmp_path / "b.csv", "--id=rec_id", *fields))
+    links = list(csv.reader(output.splitlines()))[1:]
+    right = sum(a.split("-")[1] == b.split("-")[1] for a, b, _ in links)
+    assert 2 * right / (len(links) + 1000) >= 0.955
+
+
+def test_the_matcher_gives_kinds_alone():
+    def settings(paths, fields, blocks):
+        return Files(paths, "id", fields, blocks, None, None, (), ReadOptions()).settings()
+
+    holder = settings([A], ["surname:name", "born:date"], ["born:year+surname", "town"])
+    assert holder == settings([], ["name", "date"], ["year+name", "text"])
+    assert holder.blocks == (("year", "name"), ("text",))
