@@ -40,7 +40,7 @@ class Rule:
     def traffic(self, blocks: Sequence[Block]) -> int:
         """About how many bytes the comparison takes."""
         transfers, element = self.width * self.types[0].bits, self.modulus.bit_length() // 8
-        rows = sum(_shape(tile)[0] for tile in _tiles(blocks))
+        rows = sum(rows * -(-columns // _COLUMNS) for rows, columns in map(_shape, blocks))
         return pair_count(blocks) * (transfers * element + 7 * self.bits) + rows * transfers * 4
 
 

@@ -56,9 +56,12 @@ def read_dates(
     orders = _orders(dates, counts)
     results, unknown = [], []
     for index, (text, date) in enumerate(zip(cleaned, dates, strict=True)):
+        if not any(map(int, "".join(_numbers(text)))):  # Databases write 0000-00-00 for no date.
+            results.append("")
+            continue
         if date is None:
             results.append("".join(_numbers(text)))
-            unknown += [index] * (len(results[-1]) not in (0, 4, 8))
+            unknown += [index] * (len(results[-1]) not in (4, 8))
             continue
         year, month, day, form = date
         if form != "fixed" and month != day:

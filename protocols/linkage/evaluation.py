@@ -98,7 +98,8 @@ def _scores(table: Table) -> Array:
         return np.ones(len(table))
     column = table["score"]
     # No score is in the thousands, so a comma is a decimal mark.
-    texts = column.texts.str.strip_chars().str.replace(",", ".").str.replace("−", "-")
+    texts = column.texts.str.normalize("NFKC").str.strip_chars()
+    texts = texts.str.replace(",", ".").str.replace("−", "-")
     numbers = texts.cast(pl.Float64, strict=False).to_numpy()
     if (is_bad := ~np.isfinite(numbers[column.codes])).any():
         row = int(is_bad.argmax())

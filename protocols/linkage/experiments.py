@@ -16,7 +16,8 @@ from protocols.tables import ReadOptions, Source
 from protocols.tables.text import quoted
 
 PRECISIONS = tuple(step / 10 for step in range(1, 11))
-PLAIN = "plain text"
+PLAIN = {"plain text": False, "plain text, over the length": True}
+"""Damerau-Levenshtein distance between the values themselves, and whether it is relative."""
 MAX_PAIRS = 2_000_000_000
 _PAIRS_AT_ONCE = 1 << 20
 _PLAIN_STEPS = 10_000
@@ -30,13 +31,14 @@ def _original(k: int) -> tuple[str, dict[str, object]]:
     return f"original k={k} L=20", {"method": "sparsemap", "k": k}
 
 
+_BEST = [_variant(100, 1, 15), *((name, dict[str, object]()) for name in PLAIN)]
 FIGURES: dict[str, list[tuple[str, dict[str, object]]]] = {
     "Fig. 1: string length": [_variant(50, 10, length) for length in (5, 15, 25)],
     "Fig. 2: strings in a set": [_variant(50, n, 15) for n in (1, 5, 10)],
     "Fig. 3: dimensions": [_variant(k, 1, 15) for k in (25, 50, 100)],
     "Fig. 4: dimensions of the original": [_original(k) for k in (16, 32, 64)],
-    "Fig. 5: original (k = 64) and variant": [_original(64), _variant(100, 1, 15), (PLAIN, {})],
-    "Fig. 6: original (k = 100) and variant": [_original(100), _variant(100, 1, 15), (PLAIN, {})],
+    "Fig. 5: original (k = 64) and variant": [_original(64), *_BEST],
+    "Fig. 6: original (k = 100) and variant": [_original(100), *_BEST],
 }
 _TIMED = [_original(64)[0], _original(100)[0], _variant(100, 1, 15)[0]]
 
@@ -86,11 +88,11 @@ def run_experiments(
     settings = {name: options for lines in FIGURES.values() for name, options in lines}
     results = {name: Trials() for name in settings}
     for number, (name, options) in enumerate(settings.items()):
-        for draw in range(1 if name == PLAIN else draws):
+        for draw in range(1 if name in PLAIN else draws):
             progress("Experiments", number * draws + draw, len(settings) * draws)
             started = time.perf_counter()
-            if name == PLAIN:
-                distances = _plain_distances(a, b)
+            if name in PLAIN:
+                distances = _plain_distances(a, b, PLAIN[name])
             else:
                 distances = _embedded_distances(a, b, distance=distance, **options)
             embedded = time.perf_counter()
@@ -108,16 +110,19 @@ def _embedded_distances(a: Records, b: Records, **options: object) -> Callable[[
     return lambda span: (y[span] @ x.T).astype(np.intp)
 
 
-def _plain_distances(a: Records, b: Records) -> Callable[[slice], Array]:
-    """Damerau-Levenshtein distance over the longer length, as a mean over the fields."""
+def _plain_distances(a: Records, b: Records, is_relative: bool) -> Callable[[slice], Array]:
+    """The fields' distances are added up. A relative one is over the longer value's length."""
 
     def distances(span: slice) -> Array:
         total = np.zeros((span.stop - span.start, len(a)))
         for ours, theirs in zip(a.fields, b.fields, strict=True):
             texts = [theirs.texts[code] for code in theirs.codes[span]]
-            longer = np.maximum.outer([*map(len, texts)], [max(1, len(t)) for t in ours.texts])
-            total += (edit_distances(texts, ours.texts, "damerau") / longer)[:, ours.codes]
-        return np.rint(total * (_PLAIN_STEPS / len(a.fields))).astype(np.intp)
+            table = edit_distances(texts, ours.texts, "damerau")
+            if is_relative:
+                longer = np.maximum.outer([*map(len, texts)], [len(t) or 1 for t in ours.texts])
+                table = table / longer * _PLAIN_STEPS
+            total += table[:, ours.codes]
+        return np.rint(total).astype(np.intp)
 
     return distances
 

@@ -149,7 +149,7 @@ def test_the_paper_s_defaults_link_the_surnames(tmp_path):
     files, out = [DATA / f"surnames-{part}.csv" for part in "ab"], tmp_path / "out.csv"
     options = ["--id=id", "--field=surname:name", "--method=paper", "--threshold=7"]
     finish(start("run", *files, *options, "-o", out))
-    # One draw of the references. The mean of ten is about 0.76.
+    # One draw of the references. The mean of ten is about 0.75.
     assert figure(invoke("evaluate", out, DATA / "surnames-truth.csv"), "recall at") >= 0.72
 
 

@@ -68,6 +68,10 @@ def test_an_impossible_date_keeps_its_digits():
     ]
 
 
+def test_a_date_without_digits_or_of_zeros_is_missing():
+    assert read(["0000-00-00", "00.00.00", "unknown", "1970"], "date") == ["1970"]
+
+
 def test_the_order_of_day_and_month_is_shown_or_asked_for():
     with pytest.raises(mpc.InputError, match=r"row 2.*01/02/1970.*--date-order"):
         read(["03/03/1980", "01/02/1970"], "date")
