@@ -59,7 +59,7 @@ def match_scored(
     vectors: Vectors, blocks: Blocks, settings: Settings, workers: Workers, progress: Progress
 ) -> tuple[Array, Array, Array]:
     """Compare all pairs by one inner product each, then score each record's best in full."""
-    evidence = Evidence(vectors, settings.fields)
+    evidence = Evidence(vectors, settings)
     a, b = (_sketches(evidence, holder) for holder in range(2))
     shortlist = Shortlist(evidence.sizes, search.PARTNERS)
     tiles = blocks.tiles(search.SIDE)

@@ -37,7 +37,8 @@ _PAIRS_AT_ONCE = 1 << 12
 class Evidence:
     """Both holders' int8 vectors, `vectors[holder][field]`, and what follows from them alone."""
 
-    def __init__(self, vectors: Sequence[Sequence[Array]], kinds: Sequence[str]) -> None:
+    def __init__(self, vectors: Sequence[Sequence[Array]], settings: Settings) -> None:
+        kinds, self.many = settings.fields, settings.many
         self.vectors = vectors
         self.sizes = len(vectors[0][0]), len(vectors[1][0])
         self.norms = [[np.sqrt(_dots(each, each)) for each in fields] for fields in vectors]
@@ -66,7 +67,10 @@ class Evidence:
         self.is_original = [np.count_nonzero(norms, axis=0) < _IDENTIFYING for norms in self.norms]
         for is_original, numbers in zip(self.is_original, self.records, strict=True):
             is_original[np.unique(numbers, return_index=True)[1]] = True
+        if self.many is not None:  # Rows that may share a partner say nothing of what is common.
+            self.is_original[HOLDERS.index(self.many)][:] = False
         people = np.hstack(self.is_original)
+        self.people = int(people.sum())
         self.counts = [np.split(np.bincount(v, people)[v], self.sizes[:1]) for v in values]
 
     def _chance_levels(self, field: int) -> Array:
@@ -99,8 +103,9 @@ class Evidence:
         for number, (i, j) in enumerate(self.comparisons):
             equal = np.flatnonzero(levels[number] == _EQUAL)
             count = np.maximum(self.counts[i][0][rows[equal]], self.counts[j][1][columns[equal]])
-            others, usual = np.maximum(count - 1 - (i == j), 0), self.u[i, _EQUAL]
-            bits[number, equal] = np.log2((usual * sum(self.sizes) + 1) / (others + 1))
+            own = 2 if i == j and self.many is None else 1
+            others, usual = np.maximum(count - own, 0), self.u[i, _EQUAL]
+            bits[number, equal] = np.log2((usual * self.people + 1) / (others + 1))
         return bits
 
     def weights(self, m: Array, levels: Array, rarity: Array) -> tuple[Array, Array]:

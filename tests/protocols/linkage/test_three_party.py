@@ -158,3 +158,9 @@ def test_files_with_no_common_block_have_no_links(records, method):
     a, b = (records([row], blocks=["born:year"]) for row in (ANNA, TOM))
     result = run(a, b, method=method)
     assert len(result["alice"]) == result["matcher"].compared == 0
+
+
+def test_many_rows_of_one_name_do_not_make_it_common(people, records):
+    names = [(name,) for name in people(300, 0)[0].fields[1].texts]
+    a, b = (records(rows, ["surname:name"]) for rows in (names, names[:50] * 20))
+    assert len(run(a, b, many="bob")["bob"]) == 1000
