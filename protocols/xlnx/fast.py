@@ -49,7 +49,8 @@ class Fast:
         multiples = np.rint(np.arange(len(shifted) + 1) * self._step * _LN2 * scale)
         made: mpc.Secret = mpc.stack(shifted, axis=-1)
         logarithm += made.to_shares() @ np.diff(multiples)
-        return (logarithm * x + rest.to_shares() * scale) / scale
+        dropped = rest.to_shares()  # before the product, so that it takes no round of its own
+        return (logarithm * x + dropped * scale) / scale
 
 
 @mpc.fuse
