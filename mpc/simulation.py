@@ -22,7 +22,7 @@ class _ClearGates(HalfGates):
     def _run_segment(self, gates: Array, wires: Array, size: int) -> None:
         gates = gates.copy()
         gates[gates[:, 0] == AND, 0] = MASK
-        self._hash.run_gates(gates, wires, None, self._tables[:0])
+        self._hash.run_gates(gates, wires, None, self._line.room[:0])
         if size:
             self._line.pretend(size, sends=self._delta is not None)
 

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transport.errors import MismatchError
-from transport.frames import PREFIX_SIZE, Frames, Kind, is_printable
+from transport.frames import HEADROOM, PREFIX_SIZE, Frames, Kind, is_printable
 from transport.link import MAX_FRAME
 
-CHUNK = MAX_FRAME - 1024
-"""The payload of one frame. The rest is room for the prefix and the header."""
+CHUNK = MAX_FRAME - HEADROOM
+"""The payload of one frame."""
 
 _MAX_STEP = 200
 _ALIGNMENT = 16
@@ -53,15 +53,26 @@ class Channel:
         """Payload so far, in both directions."""
         self.clock = Clock()
         self.observer: Observer | None = None
+        self.room = np.frombuffer(frames.room, np.uint8)
+        """CHUNK bytes for `send_room`."""
         self._frames = frames
         self._wait = wait
 
     def send(self, step: str, payload: Payload) -> None:
         """Send bytes, or an array in C order. The payload is copied before this returns."""
         for kind, parts in self._split(step, payload):
-            if not self._frames.can_send:
-                self._wait(self._frames, lambda: self._frames.can_send)
+            self._await_credit()
             self._frames.send(kind, *parts)
+
+    def send_room(self, step: str, size: int) -> None:
+        """`send` for the first `size` bytes of `room`, with one copy fewer."""
+        [(kind, parts)] = self._split(step, self.room[:size])
+        self._await_credit()
+        self._frames.send_room(kind, parts[:-1], size)
+
+    def _await_credit(self) -> None:
+        if not self._frames.can_send:
+            self._wait(self._frames, lambda: self._frames.can_send)
 
     def receive(self, step: str, size: int, *, exact: bool = True) -> NDArray[np.uint8]:
         """The next message, which has `size` bytes, or at most so many if not `exact`."""

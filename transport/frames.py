@@ -3,16 +3,20 @@
 import struct
 import time
 from collections import deque
+from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
 import msgpack
 
 from transport.errors import Error, MismatchError, PeerError
-from transport.link import Link
+from transport.link import MAX_FRAME, Link
 
 WINDOW = 16 * 1024 * 1024
 """Bytes that may be unread at the peer. It covers 3 Gbit/s at a round trip of 40 ms."""
+
+HEADROOM = 1024
+"""Bytes of a frame that are kept for its prefix and a message's header."""
 
 _LEAST_CHARGE = 4096  # so that the window bounds the number of frames too
 _PREFIX = struct.Struct("<BQ")
@@ -65,13 +69,25 @@ class Frames:
         self._credit = WINDOW
         self._unread = self._owed = 0
         self._has_greeted = link.route.listens
+        self._buffer = memoryview(bytearray(MAX_FRAME))
+        self.room = self._buffer[HEADROOM:]
+        """For a payload that is made in place, and so is not copied into a frame."""
 
     @property
     def can_send(self) -> bool:
         return self._credit > 0
 
     def send(self, kind: Kind, *parts: bytes | memoryview) -> None:
-        frame = b"".join((_PREFIX.pack(kind, self._sent), *parts))
+        self._put(kind, b"".join((_PREFIX.pack(kind, self._sent), *parts)))
+
+    def send_room(self, kind: Kind, head: Sequence[bytes | memoryview], size: int) -> None:
+        """Send `head`, and then the first `size` bytes of `room`."""
+        start = b"".join((_PREFIX.pack(kind, self._sent), *head))
+        frame = self._buffer[HEADROOM - len(start) : HEADROOM + size]
+        frame[: len(start)] = start
+        self._put(kind, frame)
+
+    def _put(self, kind: Kind, frame: bytes | memoryview) -> None:
         self.link.send(frame)
         self._sent += 1
         self.progress_sent += kind != Kind.WAITING

@@ -69,7 +69,7 @@ class Link(ABC):
         """The sockets on which something can happen."""
         return [each for each in (self._data, self._monitor) if each is not None]
 
-    def send(self, frame: bytes) -> None:
+    def send(self, frame: bytes | memoryview) -> None:
         assert self._data is not None
         try:
             self._data.send(frame, zmq.NOBLOCK)

@@ -34,10 +34,11 @@ def any_of(c: Builder, bits: Iterable[int]) -> int:
 def add_with_carry(c: Builder, x: Word, y: Word, carry: int = ZERO) -> tuple[Word, int]:
     total = []
     for a, b in zip(x, y, strict=True):
-        total.append(c.xor(c.xor(a, b), carry))
         # The majority of three. Pivoting on a known bit lets a second known one make it free.
         pivot, u, v = sorted((a, b, carry), key=lambda bit: not c.is_known([bit]))
-        carry = c.xor(pivot, c.and_(c.xor(pivot, u), c.xor(pivot, v)))
+        differs = c.xor(pivot, u)
+        total.append(c.xor(differs, v))
+        carry = c.xor(pivot, c.and_(differs, c.xor(pivot, v)))
     return total, carry
 
 

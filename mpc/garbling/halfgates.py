@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.circuits.circuit import FIRST_INPUT, Circuit
-from mpc.primitives.blocks import BLOCK, ONES, ZERO, Array, Shape, tiles, times
+from mpc.primitives.blocks import BLOCK, ONES, ZERO, Array, Shape, aligned_blocks, tiles, times
 from mpc.primitives.hashing import Hash
 from mpc.primitives.line import Line
 from transport.channel import CHUNK
@@ -41,7 +41,6 @@ class HalfGates:
         self._hash = hash_
         self._delta = delta
         self._scratch = scratch
-        self._tables = np.empty(CHUNK, np.uint8)
 
     def run(self, circuit: Circuit, inputs: Sequence[Array], shape: Shape) -> Array:
         """The labels of all outputs. Each input is labels, or public bits, along its last axis."""
@@ -52,7 +51,7 @@ class HalfGates:
         for tile in tiles(count, most):
             lanes = tile.stop - tile.start
             if lanes != wires.shape[1]:
-                wires = np.empty((circuit.slots, lanes), BLOCK)
+                wires = aligned_blocks(circuit.slots * lanes).reshape(-1, lanes)
                 wires[:FIRST_INPUT] = np.concatenate([ZERO, self.one, ONES])[:, None]
                 segments = circuit.segments(CHUNK // (TABLE_SIZE * lanes))
             slot = FIRST_INPUT
@@ -68,7 +67,7 @@ class HalfGates:
 
     def _run_segment(self, gates: Array, wires: Array, size: int) -> None:
         garbles = self._delta is not None
-        tables = self._tables[:size] if garbles or not size else self._line.receive(size)
+        tables = self._line.room[:size] if garbles or not size else self._line.receive(size)
         self._hash.run_gates(gates, wires, self._delta, tables)
         if garbles and size:
-            self._line.send(tables)
+            self._line.send_room(size)

@@ -9,7 +9,7 @@ from mpc.kernel.twin import Array, Twin
 
 
 class Compiled(Twin):
-    scratch = 512 << 10
+    scratch = 768 << 10
     """Wires and one message of tables fit the second-level cache."""
 
     def __init__(self, native: ModuleType, level: int) -> None:

@@ -26,13 +26,12 @@ INLINE void FN(hash)(const block *schedule, vec *x, const vec *tweaks, const int
 /* All ones in each block whose lowest bit is set. */
 INLINE vec FN(colour)(vec x) { return -LOW_HALF_TWICE(x & 1); }
 
-INLINE void FN(garble)(const Gate *g, size_t lane, const int n) {
+INLINE void FN(garble)(const Gate *g, size_t lane, const vec next[2], const int n) {
     vec x[8], tweaks[8], delta = SPREAD(g->delta);
     EACH(i, 2 * n) {
         x[2 * i] = LOAD((i & 1 ? g->b : g->a) + lane + i / 2 * W);
         x[2 * i + 1] = x[2 * i] ^ delta;
-        tweaks[2 * i] = tweaks[2 * i + 1] =
-            COUNT(g->tweak + (i & 1) * g->lanes + lane + i / 2 * W, g->domain);
+        tweaks[2 * i] = tweaks[2 * i + 1] = next[i & 1] + STRIDE(i / 2 * W, 0, 0);
     }
     FN(hash)(g->schedule, x, tweaks, 4 * n);
     EACH(i, n) {
@@ -45,11 +44,11 @@ INLINE void FN(garble)(const Gate *g, size_t lane, const int n) {
     }
 }
 
-INLINE void FN(evaluate)(const Gate *g, size_t lane, const int n) {
+INLINE void FN(evaluate)(const Gate *g, size_t lane, const vec next[2], const int n) {
     vec x[8], tweaks[8];
     EACH(i, 2 * n) {
         x[i] = LOAD((i & 1 ? g->b : g->a) + lane + i / 2 * W);
-        tweaks[i] = COUNT(g->tweak + (i & 1) * g->lanes + lane + i / 2 * W, g->domain);
+        tweaks[i] = next[i & 1] + STRIDE(i / 2 * W, 0, 0);
     }
     FN(hash)(g->schedule, x, tweaks, 2 * n);
     EACH(i, n) {
@@ -58,6 +57,18 @@ INLINE void FN(evaluate)(const Gate *g, size_t lane, const int n) {
         vec first = LOAD(g->rows + at), second = LOAD(g->rows + g->lanes + at);
         STORE(g->out + at, x[2 * i] ^ (sa & first) ^ x[2 * i + 1] ^ (sb & (second ^ a)));
     }
+}
+
+/* One AND gate from `lane` on, n vectors at a time. It gives the first lane that is left over. */
+INLINE size_t FN(and_lanes)(const Gate *g, size_t lane, const int garbles, const int n) {
+    vec next[2];
+    EACH(i, 2) next[i] = COUNT(g->tweak + i * g->lanes + lane, g->domain);
+    for (; lane + n * W <= g->lanes; lane += n * W) {
+        if (garbles) FN(garble)(g, lane, next, n);
+        else FN(evaluate)(g, lane, next, n);
+        EACH(i, 2) next[i] += STRIDE(n * W, 0, 0);
+    }
+    return lane;
 }
 
 static TARGET void FN(run_gates)(Gate g, const uint32_t *gates, size_t count, block *wires) {
@@ -74,13 +85,8 @@ static TARGET void FN(run_gates)(Gate g, const uint32_t *gates, size_t count, bl
             for (; i + W <= lanes; i += W) STORE(out + i, LOAD(a + i) & LOAD(b + i));
             for (; i < lanes; i++) out[i] = a[i] & b[i];
         } else {
-            if (g.delta) {
-                for (; i + 2 * W <= lanes; i += 2 * W) FN(garble)(&g, i, 2);
-                for (; i < lanes; i++) garble_aesni(&g, i, 1);
-            } else {
-                for (; i + 4 * W <= lanes; i += 4 * W) FN(evaluate)(&g, i, 4);
-                for (; i < lanes; i++) evaluate_aesni(&g, i, 1);
-            }
+            if (g.delta) and_lanes_aesni(&g, FN(and_lanes)(&g, 0, 1, 2), 1, 1);
+            else and_lanes_aesni(&g, FN(and_lanes)(&g, 0, 0, 4), 0, 1);
             g.rows += 2 * lanes;
             g.tweak += 2 * lanes;
         }

@@ -18,6 +18,12 @@ def random_blocks(count: int) -> Array:
     return np.frombuffer(bytearray(os.urandom(16 * count)), BLOCK)
 
 
+def aligned_blocks(count: int) -> Array:
+    """Uninitialised blocks from the start of a cache line, so that no vector spans two lines."""
+    raw = np.empty(16 * count + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: 16 * count].view(BLOCK)
+
+
 def colours(blocks: Array) -> Array:
     """The lowest bit of each block, as uint8."""
     result: Array = blocks[..., None].view(np.uint8)[..., 0] & 1

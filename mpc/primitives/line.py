@@ -10,12 +10,16 @@ from transport.channel import Channel, Payload
 class Line:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
+        self.room = channel.room
         self.step = ""
         self.and_gates = 0
         self.ots = 0
 
     def send(self, payload: Payload) -> None:
         self.channel.send(self.step, payload)
+
+    def send_room(self, size: int) -> None:
+        self.channel.send_room(self.step, size)
 
     def receive(self, size: int) -> Array:
         """The next message, as uint8. It may be read-only."""

@@ -9,10 +9,13 @@ import numpy as np
 from Crypto.Cipher import AES
 
 import mpc
+from mpc import kernel
 from mpc.garbling.halfgates import HalfGates
 from mpc.primitives.blocks import random_blocks, times, xor
 from mpc.primitives.hashing import Domain, Hash
 from mpc.primitives.line import Line
+from mpc.values import operations
+from mpc.values.context import circuit_for
 from protocols.argmin import argmin
 from protocols.xlnx import xlnx
 from transport.channel import CHUNK
@@ -85,11 +88,12 @@ class _Tape:
 
     def __init__(self, keeps: bool) -> None:
         self.and_gates, self._keeps = 0, keeps
+        self.room = np.empty(CHUNK, np.uint8)
         self._tables: list[Any] = []
 
-    def send(self, tables: Any) -> None:
+    def send_room(self, size: int) -> None:
         if self._keeps:
-            self._tables.append(tables.copy())
+            self._tables.append(self.room[:size].copy())
 
     def receive(self, size: int) -> Any:
         return self._tables.pop(0)
@@ -97,10 +101,6 @@ class _Tape:
 
 def garble(s: mpc.Session, given: Setup) -> Job:
     """Alice garbles 32-bit products with no network, and bob is idle."""
-    from mpc import kernel
-    from mpc.values import operations
-    from mpc.values.context import circuit_for
-
     circuit = circuit_for(operations.MULTIPLY, ((32, False, None),) * 2, (mpc.UInt(32),))
     count, delta = given.size(20_000), random_blocks(1)
     delta.view(np.uint8)[0] |= 1
