@@ -13,7 +13,7 @@ import click
 from mpc import files, kernel
 from mpc.cli.progress import progress_display
 from mpc.runtime.cost import Run
-from mpc.runtime.crews import Processes
+from mpc.runtime.crews import CommandProcesses
 from mpc.runtime.local import as_run
 from mpc.runtime.party import DEFAULT_TIMEOUT, Seat, Settings, read_timeout, run_seat, take_seat
 from mpc.runtime.protocol import Protocol
@@ -52,7 +52,7 @@ class Launcher:
                 run = run_seat(protocol, seat, inputs.get(self.me), public, self.timeout, progress)
             else:
                 self._check_report()
-                with Processes(protocol) as crew:
+                with CommandProcesses(protocol) as crew:
                     run = as_run(crew.run(*prepare(), Settings(self.timeout), progress))
         if self.report:
             files.write_text(self.report, json.dumps(run.cost.to_dict(), indent=2) + "\n")

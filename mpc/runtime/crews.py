@@ -27,6 +27,8 @@ from transport.parties import loopback_routes
 _GRACE = 2.0
 """Seconds after an error in which the party with the real cause may still report it."""
 
+_FORK_SAFE = {"click", "cython_runtime", "mpc", "msgpack", "numpy", "protocols", "transport", "zmq"}
+
 Report = tuple[str, Outcome | Error | tuple[str, int, int | None]]
 """A party's name, and its outcome, error or progress."""
 
@@ -148,12 +150,12 @@ class Processes(Crew):
     def __enter__(self) -> Self:
         self._pipes: dict[str, Any] = {}
         self._processes: dict[str, Any] = {}
-        spawn = multiprocessing.get_context("spawn")
+        context: Any = multiprocessing.get_context(self._start_method())
         try:
             for seat in self._seats:
-                self._pipes[seat.me], far_end = spawn.Pipe()
-                process = spawn.Process(target=_serve, args=(seat, far_end), name=seat.me)
-                with far_end, _interrupts_held_back():
+                self._pipes[seat.me], far_end = context.Pipe()
+                process = context.Process(target=_serve, args=(seat, far_end), name=seat.me)
+                with far_end, _interrupts_held_back(context.get_start_method() == "spawn"):
                     process.start()
                     self._processes[seat.me] = process
         except BaseException:
@@ -162,6 +164,9 @@ class Processes(Crew):
         finally:
             self._close_servers()
         return self
+
+    def _start_method(self) -> str:
+        return "spawn"
 
     def _assign(self, seat: Seat, job: tuple[Any, ...]) -> None:
         try:
@@ -208,8 +213,23 @@ class Processes(Crew):
             pipe.close()
 
 
+class CommandProcesses(Processes):
+    """For a command that has not read anything yet. Forking saves each party its imports, which
+    are a third of a short run.
+
+    That is safe only while no author's module and no library with threads of its own is loaded:
+    their locks and their random state would be copied into every party.
+    """
+
+    def _start_method(self) -> str:
+        loaded = {name.partition(".")[0] for name in sys.modules if not name.startswith("_")}
+        is_fresh = loaded - sys.stdlib_module_names <= _FORK_SAFE and threading.active_count() == 1
+        is_bundled = self._protocol.__module__.startswith("protocols.")
+        return "fork" if sys.platform == "linux" and is_fresh and is_bundled else "spawn"
+
+
 @contextlib.contextmanager
-def _interrupts_held_back() -> Iterator[None]:
+def _interrupts_held_back(spawns: bool) -> Iterator[None]:
     """Ctrl-C waits for the end of the block. A process started in it never gets one, so Ctrl-C
     reaches only its parent, which ends it."""
     held: list[int] = []
@@ -225,7 +245,8 @@ def _interrupts_held_back() -> Iterator[None]:
             undo.callback(signal.signal, signal.SIGINT, handler)
             signal.signal(signal.SIGINT, lambda number, _: held.append(number))
         if sys.platform != "win32":
-            resource_tracker.ensure_running()  # starting it later would undo the mask
+            if spawns:
+                resource_tracker.ensure_running()  # starting it later would undo the mask
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield

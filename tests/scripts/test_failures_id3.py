@@ -1,11 +1,16 @@
-"""`mpc id3 train` with one party in each process."""
+"""`mpc id3 train` in real processes, when things go wrong."""
 
 import json
+import os
+import random
+import signal
+from pathlib import Path
 
 import pytest
 
 from protocols.id3.tree import Tree
 from tests.scripts.operators import EXAMPLES, TENNIS_SCHEMA, TENNIS_TREE, site_fixture  # noqa: F401
+from tests.transport.support import wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -59,3 +64,46 @@ def test_more_rows_than_the_bound(site):
     bob = site.train("bob", "--max-rows", 10, table="big.csv")
     bob.ends(2, "big.csv has more than 10 rows", "--max-rows")
     assert "rows" not in alice.ends(3, "bob stopped with an error of its own").err
+
+
+@pytest.fixture
+def forked(site):
+    """A long local run in progress, and the processes of its parties, which it has forked."""
+    if not os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+        pytest.skip("this system does not list a process's children")
+    draw = random.Random(1)
+    rows = [list("abcdefghijkl"), *(draw.choices("xyz", k=12) for _ in range(2000))]
+    (site.folder / "noise.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    words = ["noise.csv", "noise.csv", "--target", "a", "--xlnx", "taylor", "-o", "tree.json"]
+    run = site.start("id3", "train", *words)
+    parent = Path(f"/proc/{run.pid}/task/{run.pid}")
+
+    def parties():
+        children = [Path("/proc", pid) for pid in (parent / "children").read_text().split()]
+        return [c for c in children if any("ZMQ" in f.read_text() for f in c.glob("task/*/comm"))]
+
+    wait_until(lambda: len(parties()) == 2, "both parties to open their sockets")
+    assert {(p / "cmdline").read_text() for p in parties()} == {(parent / "cmdline").read_text()}
+    return run, [int(party.name) for party in parties()]
+
+
+def test_ctrl_c_in_a_local_run(site, forked):
+    run, _ = forked
+    run.signal(signal.SIGINT)
+    run.ends(130, "Interrupted")
+    assert site.outputs() == []
+
+
+def test_the_parties_of_a_local_run_end_with_their_killed_parent(site, forked):
+    run, _ = forked
+    os.kill(run.pid, signal.SIGKILL)
+    run.ends(-signal.SIGKILL)
+    assert site.outputs() == []
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_local_run_loses_a_party(site, forked, victim):
+    run, pids = forked
+    os.kill(pids[victim], signal.SIGKILL)
+    run.ends(3, "process ended with status -9")
+    assert site.outputs() == []
