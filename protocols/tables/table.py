@@ -54,7 +54,9 @@ class Column:
         """The same column, with no text twice in `texts`."""
         if len(self.texts) <= _FEW:  # where the fixed cost of polars outweighs its speed
             seen: dict[str, int] = {}
-            places = np.array([seen.setdefault(t, len(seen)) for t in self.texts.to_list()], np.uint8)
+            places = np.array(
+                [seen.setdefault(t, len(seen)) for t in self.texts.to_list()], np.uint8
+            )
             return Column(pl.Series(list(seen), dtype=pl.String), places[self.codes])
         kind = pl.Enum(self.texts.unique(maintain_order=True))
         positions = self.texts.cast(kind).to_physical().to_numpy()
