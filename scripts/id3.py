@@ -1,5 +1,7 @@
 """`mpc id3`: draft a schema, train a decision tree on two parties' rows, and use the tree."""
 
+import atexit
+import gc
 import itertools
 from pathlib import Path
 from typing import Any
@@ -36,6 +38,8 @@ skip_unlabelled_option = click.option(
 @click.group()
 def main() -> None:
     """Decision trees from two parties' rows, which neither shows to the other."""
+    # These commands close their files, so Python need not spend 0.1 s on garbage as it exits.
+    atexit.register(gc.freeze)
 
 
 @main.command("schema", cls=mpc.cli.Command)
