@@ -86,7 +86,7 @@ static TARGET void FN(run_gates)(Gate g, const uint32_t *gates, size_t count, bl
             for (; i < lanes; i++) out[i] = a[i] & b[i];
         } else {
             if (g.delta) and_lanes_aesni(&g, FN(and_lanes)(&g, 0, 1, 2), 1, 1);
-            else and_lanes_aesni(&g, FN(and_lanes)(&g, 0, 0, 4), 0, 1);
+            else and_lanes_aesni(&g, FN(and_lanes)(&g, FN(and_lanes)(&g, 0, 0, 4), 0, 2), 0, 1);
             g.rows += 2 * lanes;
             g.tweak += 2 * lanes;
         }

@@ -10,6 +10,7 @@
 /* Buffers come from Python and from the network, so nothing is assumed to be aligned. */
 typedef uint64_t block __attribute__((vector_size(16), aligned(1), may_alias));
 typedef uint64_t pair __attribute__((vector_size(32), aligned(1), may_alias));
+typedef uint64_t quad __attribute__((vector_size(64), aligned(1), may_alias));
 
 enum { XOR, AND, MASK };
 enum { SCHEDULE = 11 * sizeof(block) };
@@ -68,6 +69,21 @@ static inline void scatter(uint8_t *out, size_t stride, const block *from, size_
 #define HIGH_HALVES(x, y) (vec) _mm256_unpackhi_epi64((__m256i)(x), (__m256i)(y))
 #include "loops.h"
 
+#define FN(name) name##_avx512
+#define TARGET __attribute__((target("aes,avx512f,vaes")))
+#define vec quad
+#define W 4
+#define SPREAD(at) (vec) _mm512_broadcast_i32x4((__m128i)(*(at)))
+#define STRIDE(first, step, domain) \
+    ((vec)_mm512_maskz_set1_epi64(0x55, (long long)(first)) + \
+     (vec){0, domain, step, domain, 2 * (step), domain, 3 * (step), domain})
+#define AES_ROUND(x, key) (vec) _mm512_aesenc_epi128((__m512i)(x), (__m512i)(key))
+#define AES_LAST(x, key) (vec) _mm512_aesenclast_epi128((__m512i)(x), (__m512i)(key))
+#define LOW_HALF_TWICE(x) (vec) _mm512_shuffle_epi32((__m512i)(x), 0x44)
+#define LOW_HALVES(x, y) (vec) _mm512_unpacklo_epi64((__m512i)(x), (__m512i)(y))
+#define HIGH_HALVES(x, y) (vec) _mm512_unpackhi_epi64((__m512i)(x), (__m512i)(y))
+#include "loops.h"
+
 /* FIPS 197 §5.2. With its last word in every column, a last round is SubWord and adds Rcon. */
 static __attribute__((target("aes,sse2"))) void expand_key(const block *key, block *schedule) {
     __m128i k = (__m128i)(*schedule = *key);
@@ -81,9 +97,10 @@ static __attribute__((target("aes,sse2"))) void expand_key(const block *key, blo
     }
 }
 
-static int best_level; /* 0: neither, 1: AES-NI, 2: VAES */
+static int best_level; /* 0: neither, 1: AES-NI, 2: VAES, 3: VAES on AVX-512 */
 
-#define CALL(name, ...) (level == 2 ? name##_vaes(__VA_ARGS__) : name##_aesni(__VA_ARGS__))
+#define CALL(name, ...) \
+    (level == 3 ? name##_avx512 : level == 2 ? name##_vaes : name##_aesni)(__VA_ARGS__)
 #define RUN_IF(valid, statement) \
     const int ok = level >= 1 && level <= best_level && (valid); \
     if (ok) { Py_BEGIN_ALLOW_THREADS statement; Py_END_ALLOW_THREADS }
@@ -206,9 +223,10 @@ PyMODINIT_FUNC PyInit__native(void) {
     unsigned a, b, c, d;
     __builtin_cpu_init();
     if (__builtin_cpu_supports("aes")) {
-        /* The test for AVX2 includes the operating system's support for its registers. */
+        /* The tests for AVX include the operating system's support for its registers. */
         const int vaes = __get_cpuid_count(7, 0, &a, &b, &c, &d) && c >> 9 & 1;
         best_level = vaes && __builtin_cpu_supports("avx2") ? 2 : 1;
+        best_level += best_level == 2 && __builtin_cpu_supports("avx512f");
     }
     PyObject *module = PyModule_Create(&definition);
     if (module && PyModule_AddIntConstant(module, "LEVEL", best_level) < 0) Py_CLEAR(module);

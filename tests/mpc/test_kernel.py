@@ -27,18 +27,18 @@ def aes(key, value):
 @every
 def test_stream_is_aes_in_counter_mode(k):
     rng = np.random.default_rng(0)
-    for count in (0, 1, 15, 16, 37):
+    for count in (0, 1, 15, 16, 31, 32, 69):
         key, out = blocks(rng, 1), np.empty(count, "V16")
         k.stream(k.expand(key), 2**40, out)
         assert [number(b) for b in out] == [aes(key, 2**40 + i) for i in range(count)]
 
 
 @every
-@pytest.mark.parametrize("width", [1, 2, 4, 7, 8, 16, 17, 128, 255, 256, 600])
+@pytest.mark.parametrize("width", [1, 2, 4, 7, 8, 16, 17, 128, 255, 256, 511, 512, 1100])
 def test_pads_are_the_tweakable_hash(k, width):
     rng = np.random.default_rng(width)
-    key, keys, offset = blocks(rng, 1), blocks(rng, 19), blocks(rng, 1)
-    out = np.empty((19, width), np.uint8)
+    key, keys, offset = blocks(rng, 1), blocks(rng, 35), blocks(rng, 1)
+    out = np.empty((35, width), np.uint8)
     k.pads(k.expand(key), keys, offset, 2**33, 5, out)
     tweaks = iter(range(2**33 + (5 << 64), 2**70))
     for x, pad in zip(keys, out, strict=True):
@@ -48,7 +48,7 @@ def test_pads_are_the_tweakable_hash(k, width):
 
 
 @every
-@pytest.mark.parametrize("lanes", [1, 2, 3, 8, 21])
+@pytest.mark.parametrize("lanes", [1, 2, 3, 8, 16, 21, 47])
 def test_gates_garble_alike_and_evaluate_to_the_clear_result(k, lanes):
     rng = np.random.default_rng(lanes)
     gates = np.column_stack([rng.integers(0, 2, 60), rng.integers(0, 9, (60, 3))]).astype("u4")
@@ -75,7 +75,7 @@ def test_gates_garble_alike_and_evaluate_to_the_clear_result(k, lanes):
 
 
 @every
-@pytest.mark.parametrize("count", [1, 3, 8, 11])
+@pytest.mark.parametrize("count", [1, 3, 8, 11, 16, 19])
 def test_extension_follows_its_definition(k, count):
     rng = np.random.default_rng(count)
     seeds, delta = blocks(rng, 512), blocks(rng, 1)
