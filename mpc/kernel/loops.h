@@ -60,11 +60,11 @@ INLINE void FN(evaluate)(const Gate *g, size_t lane, const vec next[2], const in
 }
 
 /* One AND gate from `lane` on, n vectors at a time. It gives the first lane that is left over. */
-INLINE size_t FN(and_lanes)(const Gate *g, size_t lane, const int garbles, const int n) {
+INLINE size_t FN(and_lanes)(const Gate *g, size_t lane, const int side, const int n) {
     vec next[2];
     EACH(i, 2) next[i] = COUNT(g->tweak + i * g->lanes + lane, g->domain);
     for (; lane + n * W <= g->lanes; lane += n * W) {
-        if (garbles) FN(garble)(g, lane, next, n);
+        if (side == GARBLE) FN(garble)(g, lane, next, n);
         else FN(evaluate)(g, lane, next, n);
         EACH(i, 2) next[i] += STRIDE(n * W, 0, 0);
     }
@@ -85,8 +85,14 @@ static TARGET void FN(run_gates)(Gate g, const uint32_t *gates, size_t count, bl
             for (; i + W <= lanes; i += W) STORE(out + i, LOAD(a + i) & LOAD(b + i));
             for (; i < lanes; i++) out[i] = a[i] & b[i];
         } else {
-            if (g.delta) and_lanes_aesni(&g, FN(and_lanes)(&g, 0, 1, 2), 1, 1);
-            else and_lanes_aesni(&g, FN(and_lanes)(&g, FN(and_lanes)(&g, 0, 0, 4), 0, 2), 0, 1);
+            if (g.delta) { /* each pass takes the lanes that were too few for the one before */
+                i = FN(and_lanes)(&g, i, GARBLE, 2);
+                and_lanes_aesni(&g, i, GARBLE, 1);
+            } else {
+                i = FN(and_lanes)(&g, i, EVALUATE, 4);
+                i = FN(and_lanes)(&g, i, EVALUATE, 2);
+                and_lanes_aesni(&g, i, EVALUATE, 1);
+            }
             g.rows += 2 * lanes;
             g.tweak += 2 * lanes;
         }

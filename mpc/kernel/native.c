@@ -13,6 +13,7 @@ typedef uint64_t pair __attribute__((vector_size(32), aligned(1), may_alias));
 typedef uint64_t quad __attribute__((vector_size(64), aligned(1), may_alias));
 
 enum { XOR, AND, MASK };
+enum { GARBLE, EVALUATE };
 enum { SCHEDULE = 11 * sizeof(block) };
 
 typedef struct {
