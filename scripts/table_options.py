@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 import mpc
+from mpc.cli import with_flags
 from mpc.files import check_writable, printable
 from protocols.tables.sources import ReadOptions
 
@@ -67,4 +68,4 @@ def check_output(output: str | None, inputs: Iterable[str]) -> None:
 def tell(messages: Iterable[str]) -> None:
     """Print notes for the user on stderr."""
     for message in messages:
-        click.echo(printable(message).replace("\n", "\\n"), err=True)
+        click.echo(printable(with_flags(message)).replace("\n", "\\n"), err=True)

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from mpc.cli.flags import with_flags
 from mpc.files import printable
 from mpc.runtime.protocol import authors_line
 from transport.errors import Error, PeerError
@@ -58,7 +59,7 @@ class Command(click.Command):
         except OSError:
             _drop_stdout()
         with contextlib.suppress(OSError):  # after SIGHUP there is no terminal to tell
-            click.echo(printable(message), err=True)
+            click.echo(printable(with_flags(message)), err=True)
         ctx.exit(status)
 
 
@@ -72,7 +73,7 @@ def _show_warnings_plainly() -> None:
         if text not in shown:
             shown.add(text)
             with contextlib.suppress(OSError):
-                click.echo(printable(text), err=True)
+                click.echo(printable(with_flags(text)), err=True)
 
     warnings.showwarning = show  # type: ignore[assignment]
 

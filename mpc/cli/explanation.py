@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from mpc.cli.flags import with_flags
 from mpc.files import printable
 from mpc.runtime.declaration import Declaration, texts
 from mpc.runtime.parameters import shown_options
@@ -132,7 +133,7 @@ def section(heading: str, items: Iterable[str]) -> str:
 def paragraph(text: str, bullet: str = "") -> str:
     """No text from a user can start a line of its own, or steer a terminal."""
     return textwrap.fill(
-        printable(" ".join(text.split())),
+        printable(" ".join(with_flags(text).split())),
         _WIDTH,
         initial_indent=bullet,
         subsequent_indent=" " * len(bullet),

@@ -67,7 +67,7 @@ class Pair:
         if math.prod(max(1, n) for n in theirs) * bits > MAX_ANNOUNCED_BITS:
             raise MismatchError(
                 f"{self.name} has an input of shape {theirs}, which is over {MAX_ANNOUNCED_BITS:,} "
-                "bits. If that is expected, give it as `shape=` on both sides."
+                "bits. If that is expected, give it as shape= on both sides."
             )
         self.recorder.opened("shape", self.peer, [self.me], step, 1)
         self.recorder.learned("shape", self.peer, theirs)

@@ -42,11 +42,11 @@ REFUSALS = {
 _NO_EFFECT = {"kind", "stable", "subok", "overwrite_input", "assume_unique", "optimize"}
 """Arguments that only choose NumPy's way to the same result. Every sort here is stable."""
 _INSTEAD = {
-    "out": "A secret value cannot be written into an array, by `out=` or by `array += x`. Assign "
+    "out": "A secret value cannot be written into an array, by out= or by `array += x`. Assign "
     "the result, as in total = total + x.",
-    "where": "Secret arrays and shares take no `where=`. Replace the other values first, as in "
+    "where": "Secret arrays and shares take no where=. Replace the other values first, as in "
     "np.where(mask, x, 0).sum().",
-    "dtype": "Secret arrays and shares take no `dtype=` here. Convert first, with .astype.",
+    "dtype": "Secret arrays and shares take no dtype= here. Convert first, with .astype.",
 }
 
 
