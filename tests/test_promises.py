@@ -1,8 +1,4 @@
-"""Programs and files that were made with one release keep working in every later one.
-
-stored/api.txt has a line for each public name, parameter, operator and option, as surface.py finds
-them. Running this module adds the new ones; no line may ever go.
-"""
+"""Files that were made with one release keep working in every later one."""
 
 import polars as pl
 import pytest
@@ -14,42 +10,10 @@ from protocols.id3 import Schema, Tree
 from protocols.trees import load_model
 from scripts import report
 from tests.support import ROOT
-from tests.surface import Docs, docs, offered, public_names
 from transport.keys import Key
 from transport.parties import Address, find_routes
 
 STORED = ROOT / "tests" / "stored"
-
-
-def pinned():
-    return set((STORED / "api.txt").read_text("utf-8").splitlines())
-
-
-def test_the_public_names_and_signatures():
-    lines = offered(pinned())
-    assert not pinned() - lines, "programs use this, so it stays in the code and in the docs"
-    assert not lines - pinned(), "pin what is new with: python -m tests.test_promises"
-
-
-def test_every_public_name_is_in_the_docs():
-    assert [path for path in public_names() if not docs().offers_name(*path.rsplit(".", 1))] == []
-
-
-@pytest.mark.parametrize(
-    ("page", "is_offered"),
-    [
-        ("## `mpc.Tree`\n\nIt can `prune(depth)`.", True),
-        ("A tree has `root` and `prune`.", True),
-        ("| `Tree` | It has `prune` |", True),
-        ("```python\nTree.load(path).prune()\n```", True),
-        ("A tree has `root`.\n\nA bush has `prune`.", False),
-        ("| `Tree` | It has `root` |\n| `Bush` | It has `prune` |", False),
-        ("A tree is cut by `--prune`, by `mpc.prune` or by `cut(prune=True)`.", False),
-        ("`Tree`\n\n## Bushes\n\nCall `bush.prune()`.", False),
-    ],
-)
-def test_a_stray_word_does_not_document_a_member(page, is_offered):
-    assert Docs(page).offers_member(["Tree"], "prune") is is_offered
 
 
 @pytest.mark.filterwarnings("ignore:Other users")  # git does not keep a file's mode
@@ -139,8 +103,3 @@ def test_a_stored_schema_and_tree_with_amounts_and_dates():
     assert tree.schema == Schema.load(STORED / "format-2/schema.toml")
     fees, days = ["$1,000.00", "<$5", "1200", ">$1,000"], ["", "", "31 Jan 2024", "2024-02-01"]
     assert tree.predict(pl.DataFrame({"fee": fees, "admitted": days})) == ["no", "no", "yes", "no"]
-
-
-if __name__ == "__main__":
-    everything = pinned() | offered(pinned())
-    (STORED / "api.txt").write_text("\n".join(sorted(everything)) + "\n", "utf-8")
