@@ -28,7 +28,7 @@ from mpc.join.circuit_psi import MAX_KEYS
 from mpc.join.circuit_psi import Sizes as JoinSizes
 from mpc.ot import transfers
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array, Shape, colours, rows, tiles
+from mpc.primitives.blocks import Shape, colours, rows, tiles
 from mpc.primitives.integers import to_bits
 from mpc.primitives.randomness import Random, derive, draw_bits
 from mpc.primitives.rings import Ring
@@ -36,6 +36,7 @@ from mpc.sharing import comparison, conversions, digits, histogram, permutation,
 from mpc.sharing.lookup import Table
 from mpc.sharing.multiplexer import Multiplexer
 from mpc.sharing.rows import Rows
+from mpc.typing import Array
 
 __all__ = ["MAX_KEYS", "Backend", "JoinSizes", "Rows"]
 

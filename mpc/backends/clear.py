@@ -18,11 +18,12 @@ from mpc.garbling.halfgates import TABLE_SIZE
 from mpc.ot import base, ferret, ggm, softspoken, transfers
 from mpc.ot.correlated import Duplex
 from mpc.ot.ideal import IdealReceiver, IdealSender, Traffic
-from mpc.primitives.blocks import Array, Shape, colours, random_blocks
+from mpc.primitives.blocks import Shape, colours, random_blocks
 from mpc.primitives.hashing import hashes
 from mpc.primitives.metered import MeteredChannel
 from mpc.primitives.randomness import derive
 from mpc.sharing import boolean, triples
+from mpc.typing import Array
 
 _LABEL = np.dtype("V1")
 

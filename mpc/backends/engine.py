@@ -17,11 +17,12 @@ from mpc.ot import base, ggm, transfers
 from mpc.ot.correlated import Duplex, Receiver, Sender
 from mpc.ot.ferret import FerretReceiver, FerretSender
 from mpc.ot.softspoken import SoftSpokenReceiver, SoftSpokenSender
-from mpc.primitives.blocks import Array, Shape, add_where, colours, random_blocks
+from mpc.primitives.blocks import Shape, add_where, colours, random_blocks
 from mpc.primitives.hashing import hashes, tree_hashes
 from mpc.primitives.metered import MeteredChannel
 from mpc.primitives.randomness import derive, draw_blocks
 from mpc.sharing import boolean
+from mpc.typing import Array
 
 
 class Engine(Backend):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.kernel.reference import AND
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 
 ZERO, ONE, TRUE = range(3)
 """The first wires and slots. ONE is the label of a 1, and TRUE a block of ones: a public 1."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from mpc.circuits.circuit import FIRST_INPUT, Circuit, compile_circuit
 from mpc.kernel.reference import AND
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 
 
 @dataclass(frozen=True)

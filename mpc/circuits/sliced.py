@@ -8,7 +8,8 @@ import numpy as np
 from mpc import kernel
 from mpc.circuits.circuit import FIRST_INPUT, ONE, TRUE, Circuit
 from mpc.kernel.reference import AND, MASK
-from mpc.primitives.blocks import BLOCK, ZERO, Array, Shape, aligned_blocks, rows, tiles
+from mpc.primitives.blocks import BLOCK, ZERO, Shape, aligned_blocks, rows, tiles
+from mpc.typing import Array
 
 LANES = 128
 """Elements in a block."""

@@ -24,7 +24,8 @@ from mpc.circuits.circuit import FIRST_INPUT, Circuit
 from mpc.kernel.reference import XOR
 from mpc.ot import transfers
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
+from mpc.typing import Array
 
 SIZE = 17
 """Bytes of a garbled value: its key, then its colour."""

@@ -11,19 +11,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.circuits.circuit import FIRST_INPUT, Circuit
-from mpc.primitives.blocks import (
-    BLOCK,
-    ONES,
-    ZERO,
-    Array,
-    Shape,
-    aligned_blocks,
-    rows,
-    tiles,
-    times,
-)
+from mpc.primitives.blocks import BLOCK, ONES, ZERO, Shape, aligned_blocks, rows, tiles, times
 from mpc.primitives.hashing import Hash
 from mpc.primitives.metered import MeteredChannel
+from mpc.typing import Array
 from transport.channel import CHUNK
 
 TABLE_SIZE = 32

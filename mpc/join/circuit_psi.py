@@ -23,11 +23,12 @@ import numpy as np
 
 from mpc.join import cuckoo, oprf, store
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.digests import digest_rows
 from mpc.primitives.randomness import Random, derive
 from mpc.sharing import equality, permutation
 from mpc.sharing.rows import Rows
+from mpc.typing import Array
 
 MAX_KEYS = 1 << 24
 """Up to here, tags of 64 bits agree by chance in fewer than one join in 2^40."""

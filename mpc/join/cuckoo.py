@@ -6,7 +6,7 @@ It overflows with probability below 2^-40 at every size; docs/joins.md has the b
 import numpy as np
 
 from mpc import kernel
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from transport.errors import ProtocolError
 
 CHOICES = 3

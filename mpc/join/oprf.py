@@ -14,8 +14,9 @@ import numpy as np
 
 from mpc.ot import correlated, ggm, transfers
 from mpc.ot.softspoken import Streams
-from mpc.primitives.blocks import BLOCK, ZERO, Array, random_blocks, tiles
+from mpc.primitives.blocks import BLOCK, ZERO, random_blocks, tiles
 from mpc.primitives.digests import digest_rows
+from mpc.typing import Array
 
 _BLOCKS = 6
 """Of a row. Each is one instance of SoftSpoken."""

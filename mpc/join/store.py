@@ -9,8 +9,8 @@ import numpy as np
 
 from mpc import kernel
 from mpc.kernel.reference_join import BAND
-from mpc.primitives.blocks import Array
 from mpc.primitives.randomness import Random
+from mpc.typing import Array
 from transport.errors import ProtocolError
 
 HASH_SIZE = 8 + BAND // 8

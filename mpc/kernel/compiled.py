@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mpc.kernel.reference import Array, Reference
+from mpc.kernel.reference import Reference
+from mpc.typing import Array
 
 
 class Compiled(Reference):

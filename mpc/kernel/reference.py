@@ -7,11 +7,9 @@ results are written into arrays that the caller brings.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mpc.kernel.reference_join import JoinLoops
-
-Array = NDArray[Any]
+from mpc.typing import Array
 
 XOR, AND, MASK = range(3)
 """Gate kinds. MASK is a bitwise and, which is free where one side is public."""

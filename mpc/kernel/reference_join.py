@@ -6,12 +6,10 @@ there on. Cells and values are rows of an even number of uint64.
 
 import hashlib
 import itertools
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from mpc.typing import Array
 
 BAND = 128
 

@@ -12,8 +12,8 @@ import hashlib
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.metered import MeteredChannel
+from mpc.typing import Array
 
 CHOICES = 16
 OTS = 128

@@ -8,10 +8,11 @@ receiver can compute only the one that it chose.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from mpc.primitives.blocks import ZERO, Array
+from mpc.primitives.blocks import ZERO
 from mpc.primitives.hashing import Hash
 from mpc.primitives.metered import MeteredChannel
 from mpc.primitives.randomness import Random, draw_bits
+from mpc.typing import Array
 
 
 class Sender(ABC):

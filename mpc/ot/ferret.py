@@ -25,9 +25,10 @@ import numpy as np
 
 from mpc import kernel
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import BLOCK, ZERO, Array, add_where, colours, random_blocks, tiles, xor
+from mpc.primitives.blocks import BLOCK, ZERO, add_where, colours, random_blocks, tiles, xor
 from mpc.primitives.hashing import Hash
 from mpc.primitives.randomness import derive
+from mpc.typing import Array
 
 _LEAVES_AT_ONCE = 1 << 15
 _HUGE = 1 << 22

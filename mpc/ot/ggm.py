@@ -10,7 +10,8 @@ import os
 
 import numpy as np
 
-from mpc.primitives.blocks import BLOCK, Array
+from mpc.primitives.blocks import BLOCK
+from mpc.typing import Array
 
 GROUPS, DEPTH = 32, 4
 LEAVES = 1 << DEPTH

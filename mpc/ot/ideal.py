@@ -7,10 +7,11 @@ tells the sender.
 import numpy as np
 
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import BLOCK, Array, add_where
+from mpc.primitives.blocks import BLOCK, add_where
 from mpc.primitives.hashing import Hash
 from mpc.primitives.metered import MeteredChannel
 from mpc.primitives.randomness import Random, draw_bits, draw_blocks
+from mpc.typing import Array
 
 
 class Traffic:

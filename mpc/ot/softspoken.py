@@ -12,9 +12,10 @@ import numpy as np
 from mpc import kernel
 from mpc.ot import ggm
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import BLOCK, ZERO, Array, tiles
+from mpc.primitives.blocks import BLOCK, ZERO, tiles
 from mpc.primitives.hashing import Hash
 from mpc.primitives.metered import MeteredChannel
+from mpc.typing import Array
 from transport.channel import CHUNK
 
 _PER_MESSAGE = CHUNK // 4 // 1024 * 1024

@@ -12,8 +12,9 @@ together with all of its keys, and no pad or part of one is used twice.
 import numpy as np
 
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.integers import to_bits
+from mpc.typing import Array
 
 _KEYS_AT_ONCE = 1 << 20
 _BYTES_AT_ONCE = 1 << 18

@@ -2,12 +2,11 @@
 
 import math
 import os
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from mpc.typing import Array
+
 Shape = tuple[int, ...]
 
 BLOCK = np.dtype("V16")

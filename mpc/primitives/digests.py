@@ -3,7 +3,7 @@
 import numpy as np
 
 from mpc import kernel
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 
 
 def digest_messages(data: Array, lengths: Array, salt: bytes, width: int) -> Array:

@@ -6,8 +6,9 @@ from enum import IntEnum
 import numpy as np
 
 from mpc import kernel
-from mpc.primitives.blocks import BLOCK, ZERO, Array
+from mpc.primitives.blocks import BLOCK, ZERO
 from mpc.primitives.randomness import derive
+from mpc.typing import Array
 
 
 class Domain(IntEnum):

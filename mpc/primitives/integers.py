@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 
 _LITTLE: Any = "little"
 

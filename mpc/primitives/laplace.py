@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.randomness import Random
+from mpc.typing import Array
 
 
 def sample(random: Random, b: Fraction, count: int) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.networks import LAN, NetworkModel
+from mpc.typing import Array
 from transport.channel import Channel, Payload
 
 _NOTHING = np.empty(0, np.uint8)

@@ -8,7 +8,8 @@ import threading
 import numpy as np
 
 from mpc import kernel
-from mpc.primitives.blocks import BLOCK, Array, Shape
+from mpc.primitives.blocks import BLOCK, Shape
+from mpc.typing import Array
 from transport.errors import InputError
 
 _COUNTING = threading.Lock()

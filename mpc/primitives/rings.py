@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.integers import from_bytes, to_bytes
+from mpc.typing import Array
 
 
 class Ring:

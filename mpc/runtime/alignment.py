@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.backends.backend import MAX_KEYS
-from mpc.primitives.blocks import Array
 from mpc.primitives.randomness import Random
 from mpc.runtime import joins
 from mpc.runtime.exchanges import Pair
+from mpc.typing import Array
 from mpc.values.arrays import Secret
 from mpc.values.functions.selection import where
 from mpc.values.plain import plain, whole

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
 from mpc.primitives.integers import to_bits
 from mpc.primitives.metered import MeteredChannel
 from mpc.runtime.recorder import Recorder
+from mpc.typing import Array
 from mpc.values import opening
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from mpc.backends.backend import MAX_KEYS, JoinSizes
-from mpc.primitives.blocks import Array, Shape, tiles
+from mpc.primitives.blocks import Shape, tiles
 from mpc.primitives.integers import to_bits
 from mpc.runtime.exchanges import Pair
+from mpc.typing import Array
 from mpc.values.arrays import Secret
 from mpc.values.keys import Keys, read
 from mpc.values.secret.wiring import constant

@@ -9,11 +9,11 @@ import numpy as np
 
 from mpc.circuits.circuit import Circuit
 from mpc.files import FilePath
-from mpc.primitives.blocks import Array
 from mpc.runtime import alignment, joins, noise, storage, transfers
 from mpc.runtime.alignment import Alignment, Numbering
 from mpc.runtime.exchanges import Pair, as_shape
 from mpc.runtime.recorder import Recorder
+from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
 from mpc.values.secret import circuits, wiring
 from mpc.values.shares import inputs as share_inputs

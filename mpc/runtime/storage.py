@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from mpc import files
-from mpc.primitives.blocks import Array
 from mpc.primitives.randomness import Random
 from mpc.primitives.rings import Ring
 from mpc.runtime.exchanges import Pair, as_shape
+from mpc.typing import Array
 from mpc.values import opening
 from mpc.values.arrays import Shares
 from mpc.values.interval import Interval

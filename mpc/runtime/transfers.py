@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
 from mpc.primitives.rings import Ring
 from mpc.runtime.exchanges import Pair
+from mpc.typing import Array
 from mpc.values.plain import scaled, whole
 from mpc.values.shares.conversions import ring_of
 from mpc.values.types import MAX_BITS, UInt

@@ -6,7 +6,8 @@ All tables travel together, after all choices, so any number of them take two fl
 import numpy as np
 
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
+from mpc.typing import Array
 
 _TABLES_AT_ONCE = 1 << 14
 _HAS_BIT = np.array([[sum(1 << j for j in range(64) if j >> i & 1)] for i in range(6)], np.uint64)

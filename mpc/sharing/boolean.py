@@ -17,8 +17,9 @@ import numpy as np
 from mpc.circuits.layers import Layer, Layered
 from mpc.circuits.sliced import LANES, Wires
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array, Shape, tiles
+from mpc.primitives.blocks import Shape, tiles
 from mpc.sharing import triples
+from mpc.typing import Array
 
 _BITS_AT_ONCE = 1 << 27
 """The most bits in the slots of a tile, and the most AND gates whose triples are held at once."""

@@ -20,9 +20,10 @@ import functools
 import numpy as np
 
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.randomness import Random
 from mpc.sharing.bit_tables import fetch, offer
+from mpc.typing import Array
 
 _DIGIT = 5
 

@@ -8,10 +8,10 @@ from mpc.circuits import integers as ints
 from mpc.circuits.builder import Builder, Word, build_circuit
 from mpc.circuits.circuit import Circuit
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array
 from mpc.primitives.integers import from_bits
 from mpc.primitives.rings import Ring
 from mpc.sharing import products
+from mpc.typing import Array
 
 
 def to_additive(ots: Duplex, ring: Ring, bits: Array, keys: Array, signed: bool) -> Array:

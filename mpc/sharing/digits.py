@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.rings import Ring
 from mpc.sharing.multiplexer import Multiplexer
+from mpc.typing import Array
 
 MakeMultiplexer = Callable[[Array], Multiplexer]
 """From secret bits: a row for each number, the lowest bit first."""

@@ -11,9 +11,9 @@ bits to 16, these to 4, and these to 1. The parties swap roles each time, to sav
 import numpy as np
 
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array
 from mpc.primitives.randomness import Random
 from mpc.sharing.bit_tables import fetch, offer
+from mpc.typing import Array
 
 _DIGIT = 4
 _PLACES = np.arange(_DIGIT, dtype=np.uint8)[:, None]

@@ -15,8 +15,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.rings import Ring
+from mpc.typing import Array
 
 _PAD_BYTES_AT_ONCE = 1 << 19
 

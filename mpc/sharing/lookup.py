@@ -23,10 +23,10 @@ from mpc import kernel
 from mpc.circuits import integers as ints
 from mpc.circuits.builder import Builder, Word
 from mpc.circuits.circuit import ONE, Circuit
-from mpc.primitives.blocks import Array
 from mpc.primitives.networks import NetworkModel
 from mpc.primitives.rings import Ring
 from mpc.sharing.multiplexer import Multiplexer
+from mpc.typing import Array
 
 FIRST_BITS = 3
 """The bits of the index that a circuit turns into the first byte of the vector."""

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import Array
 from mpc.primitives.rings import Ring
 from mpc.sharing import products
+from mpc.typing import Array
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import BLOCK, Array, tiles
+from mpc.primitives.blocks import BLOCK, tiles
 from mpc.primitives.randomness import Random
 from mpc.sharing import waksman
 from mpc.sharing.rows import Rows
+from mpc.typing import Array
 
 _KEYS_AT_ONCE = 1 << 22
 """Each batch is one round trip. The owner holds its keys, 64 MB, until the answers come."""

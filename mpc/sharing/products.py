@@ -15,10 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.ot.correlated import Duplex, Receiver, Sender
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.integers import to_bits
 from mpc.primitives.rings import Ring
 from mpc.primitives.rings import ring as ring_modulo
+from mpc.typing import Array
 from transport.channel import CHUNK
 
 _MANY = 256

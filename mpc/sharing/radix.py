@@ -17,7 +17,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array
 from mpc.primitives.integers import to_bits
 from mpc.primitives.networks import ROUND
 from mpc.primitives.randomness import Random
@@ -26,6 +25,7 @@ from mpc.sharing import digits, products, waksman
 from mpc.sharing.multiplexer import Multiplexer
 from mpc.sharing.permutation import inverse, permute
 from mpc.sharing.rows import Rows
+from mpc.typing import Array
 from transport.errors import PeerError
 
 _DIGIT_BITS = 4

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.rings import Ring
+from mpc.typing import Array
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.ot.correlated import Duplex
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
+from mpc.typing import Array
 
 _OTS_AT_ONCE = 1 << 17
 _PAD_BYTES_AT_ONCE = 1 << 21

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc import kernel
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 
 
 @dataclass(frozen=True)

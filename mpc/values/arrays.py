@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.rings import Ring
+from mpc.typing import Array
 from mpc.values.context import Context, Operand, fingerprint
 from mpc.values.interval import Interval
 from mpc.values.layout import Axis, Shaped

@@ -16,8 +16,9 @@ from mpc.backends.backend import Backend
 from mpc.circuits.builder import Builder, Word, build_circuit
 from mpc.circuits.circuit import Circuit
 from mpc.circuits.integers import constant
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
 from mpc.primitives.integers import to_bits
+from mpc.typing import Array
 from mpc.values.types import Type, promote
 from transport.errors import InputError
 

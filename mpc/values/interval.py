@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.rings import Ring
+from mpc.typing import Array
 
 
 @dataclass(frozen=True)

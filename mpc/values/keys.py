@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
 from mpc.primitives.digests import digest_messages
 from mpc.primitives.randomness import Random
+from mpc.typing import Array
 from transport.errors import InputError
 
 _SALT = b"twoparty key".ljust(16)

@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
+from mpc.typing import Array
 from mpc.values.context import Context, fingerprint
 from mpc.values.dispatch import call_function, call_ufunc
 from mpc.values.table import Kind, call

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.integers import from_bits
+from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
 from mpc.values.plain import divided
 

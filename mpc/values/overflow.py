@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from mpc.values import opening
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import author_line

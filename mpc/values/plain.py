@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from transport.errors import InputError
 from transport.values import refuse_masked
 

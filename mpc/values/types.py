@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from mpc.values.plain import divided, position, scaled, whole
 from transport.errors import InputError
 

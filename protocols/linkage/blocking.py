@@ -4,8 +4,9 @@ import hashlib
 
 import numpy as np
 
+from mpc.typing import Array
 from protocols.linkage.messages import Seed
-from protocols.linkage.records import Array, Records
+from protocols.linkage.records import Records
 
 
 def block_keys(records: Records, seed: Seed, purpose: str = "block") -> Array:

@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.embedding import coordinates
-from protocols.linkage.records import Array, Records, generated
+from protocols.linkage.records import Records, generated
 from protocols.linkage.settings import Settings
 
 _TINY_SHARE = 0.01

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import mpc
-from protocols.linkage.records import Array, Records
+from mpc.typing import Array
+from protocols.linkage.records import Records
 from protocols.linkage.settings import HOLDERS
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 import mpc
-from protocols.linkage.records import Array
+from mpc.typing import Array
 
 
 def expect(value: object, sender: str, what: str, dtype: str, *shape: int | None) -> Array:

@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
-from protocols.statistics.sums import Array, cross_sums, from_digits, widened
+from mpc.typing import Array
+from protocols.statistics.sums import cross_sums, from_digits, widened
 
 DIGITS = 11
 """The decimal digits that are kept of the largest number in a column."""

@@ -5,14 +5,11 @@ bit, so each sum fits the fast 64-bit ring. Only the few sums move to a wide one
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import mpc
-
-Array = NDArray[Any]
+from mpc.typing import Array
 
 WIDE = 1 << 320
 """The modulus of shares that hold sums of squares, and the solver's products."""

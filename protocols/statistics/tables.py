@@ -11,10 +11,10 @@ import numpy as np
 
 import mpc
 from mpc.files import FilePath
+from mpc.typing import Array
 from protocols.schema.schema import Schema
 from protocols.statistics import cells, declarations
 from protocols.statistics.printing import in_columns
-from protocols.statistics.sums import Array
 from protocols.statistics.variables import (
     DEFAULT_MIN_CELL,
     MAX_MIN_CELL,

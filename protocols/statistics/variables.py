@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linked import Layout, Linked
 from protocols.schema.attribute import MISSING, Attribute
 from protocols.schema.schema import Schema
-from protocols.statistics.sums import Array
 from protocols.tables.text import fold, quoted
 
 if TYPE_CHECKING:

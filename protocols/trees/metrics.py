@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mpc.typing import Array
 from protocols.tables.text import counted
 from protocols.trees.text import aligned, escaped
-
-Array = NDArray[Any]
 
 
 def auc(scores: Array, is_event: Array) -> float:

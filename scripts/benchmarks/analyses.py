@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import mpc
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.linked import Linked
 from protocols.schema import Attribute, Schema

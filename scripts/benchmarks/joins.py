@@ -3,7 +3,7 @@
 import numpy as np
 
 import mpc
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 
 from .job import Job, Setup
 

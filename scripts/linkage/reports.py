@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mpc.typing import Array
 from protocols.linkage.evaluation.accuracy import Curve
 from protocols.linkage.evaluation.experiments import FIGURES, PRECISIONS, TIMED, Trials
-from protocols.linkage.records import Array
 
 
 def accuracy_report(curve: Curve, precision: float) -> str:

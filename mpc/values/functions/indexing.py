@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, tiles
+from mpc.primitives.blocks import tiles
+from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares, V, Value
 from mpc.values.context import broadcast
 from mpc.values.functions.moving import moved

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from mpc.backends.backend import Rows
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
+from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import Context, fingerprint
 from mpc.values.plain import position

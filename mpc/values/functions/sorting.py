@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
 from mpc.primitives.networks import ROUND
+from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context, broadcast
 from mpc.values.functions.permuting import hidden, move_rows, several

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, Shape, tiles
+from mpc.primitives.blocks import Shape, tiles
+from mpc.typing import Array
 from mpc.values.arrays import Secret, Value
 from mpc.values.context import broadcast
 from mpc.values.functions.indexing import AT_ONCE, as_index

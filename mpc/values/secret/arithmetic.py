@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret
 from mpc.values.context import Operand, warn

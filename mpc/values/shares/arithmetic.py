@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.rings import Ring
+from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import broadcast, fingerprint

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from mpc.values.arrays import Shares, Value
 from mpc.values.plain import exactly, plain
 from mpc.values.scale import Scale

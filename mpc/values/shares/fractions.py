@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from mpc.values.interval import Interval
 from mpc.values.plain import exactly, scaled
 from mpc.values.scale import FINE, Scale

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.primitives.blocks import Array, Shape
+from mpc.primitives.blocks import Shape
+from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context

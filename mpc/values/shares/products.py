@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
+from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import broadcast

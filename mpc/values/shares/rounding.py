@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from mpc.primitives.blocks import Array
 from mpc.primitives.rings import Ring, ring
+from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import broadcast

@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.all_pairs.comparison import Block, Operand, Rule, close_pairs
 from protocols.linkage.messages import expect_below
-from protocols.linkage.records import Array
 from protocols.linkage.settings import MAX_RECORDS
 
 _KEY_BITS = 64

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
-from protocols.linkage.records import Array
+from mpc.typing import Array
 from protocols.linkage.tiling import even_tiles
 
 MAX_CLOSE_PAIRS = 5_000_000

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage import disclosure
 from protocols.linkage.all_pairs import record_vectors
 from protocols.linkage.all_pairs.common_blocks import common_blocks
@@ -16,7 +17,7 @@ from protocols.linkage.blocking import block_keys
 from protocols.linkage.links import Links, assign, holders_parts
 from protocols.linkage.messages import Seed, expect_below
 from protocols.linkage.planning import check_pad_to, check_padding, expectation
-from protocols.linkage.records import Array, Records, checked
+from protocols.linkage.records import Records, checked
 from protocols.linkage.settings import HOLDERS, MAX_RECORDS, Settings
 from protocols.linkage.tiling import one_thread
 

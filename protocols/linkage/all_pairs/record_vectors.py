@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.all_pairs.comparison import Operand, Rule
 from protocols.linkage.embedding import coordinates
 from protocols.linkage.embedding.unit_vectors import (
@@ -16,7 +17,7 @@ from protocols.linkage.embedding.unit_vectors import (
     unit,
 )
 from protocols.linkage.messages import Seed
-from protocols.linkage.records import Array, Records, Values, generated
+from protocols.linkage.records import Records, Values, generated
 from protocols.linkage.settings import MAX_LETTERS, Settings
 
 WIDTH = 320

@@ -3,10 +3,11 @@
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.embedding import sparsemap
 from protocols.linkage.embedding.references import References
 from protocols.linkage.messages import expect, expect_below
-from protocols.linkage.records import Array, Records, generated
+from protocols.linkage.records import Records, generated
 from protocols.linkage.settings import Settings
 
 _NOISE = 30

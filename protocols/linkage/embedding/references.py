@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 import mpc
-from protocols.linkage.records import Array, generated
+from mpc.typing import Array
+from protocols.linkage.records import generated
 from protocols.linkage.records.normalization import to_alphabet
 from protocols.linkage.settings import MAX_LETTERS
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.embedding.references import References, metric
-from protocols.linkage.records import Array, generated
+from protocols.linkage.records import generated
 from protocols.linkage.records.normalization import to_alphabet
 from protocols.linkage.settings import Settings
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.embedding.references import References
-from protocols.linkage.records import Array, generated
+from protocols.linkage.records import generated
 from protocols.linkage.settings import Settings
 
 _SAMPLE = 3000

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from mpc import InputError
-from protocols.linkage.records import Array
+from mpc.typing import Array
 from protocols.tables import ReadOptions, Source, Table, read_table
 from protocols.tables.text import quoted
 

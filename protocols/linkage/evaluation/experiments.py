@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.embedding import coordinates
 from protocols.linkage.embedding.references import edit_distances
 from protocols.linkage.evaluation.accuracy import Curve, plain_ids, read_pairs
 from protocols.linkage.matcher.matching import squared_distance_factors
-from protocols.linkage.records import Array, Records
+from protocols.linkage.records import Records
 from protocols.tables import ReadOptions, Source
 from protocols.tables.text import quoted
 

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 import mpc
-from protocols.linkage.records import Array, generated
+from mpc.typing import Array
+from protocols.linkage.records import generated
 
 _TYPED, _MISSING, _REPLACED, _SWAPPED = 0.15, 0.02, 0.02, 0.03
 """How often a field of the second file has each error, and how often its names are swapped."""

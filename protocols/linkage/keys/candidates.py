@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.match_keys import Key, KeyValues, choose_keys, compared_kinds
 from protocols.linkage.keys.scoring import KEY, Circuit, Entry
 from protocols.linkage.keys.sketches import mixed
-from protocols.linkage.records import Array
 from protocols.linkage.tiling import even_tiles
 
 _BYTES_AT_ONCE = 3 << 23

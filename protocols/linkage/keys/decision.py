@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.keys.candidates import Candidates
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.scoring import PATTERNS
-from protocols.linkage.records import Array
 
 BANDS = {0: 0.85, 3: 0.98, 7: 0.9999}
 """The probability of a link, by the bits that its score has at least above the threshold."""

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mpc.typing import Array
 from protocols.linkage.keys import sketches
-from protocols.linkage.records import Array, Values
+from protocols.linkage.records import Values
 
 LEVELS = 4
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mpc.typing import Array
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.sketches import digests, lengths, mixed
-from protocols.linkage.records import Array
 
 WHOLE, HEAD, TAIL = "w", "h", "t"
 

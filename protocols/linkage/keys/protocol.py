@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.linkage.keys import decision
 from protocols.linkage.keys.candidates import Batch, batches, best_candidates
@@ -17,7 +18,7 @@ from protocols.linkage.keys.plan import KeysPlan
 from protocols.linkage.links import TOKEN_BYTES, Links
 from protocols.linkage.messages import Seed
 from protocols.linkage.planning import check_pad_to, check_padding
-from protocols.linkage.records import Array, Records, Values, checked
+from protocols.linkage.records import Records, Values, checked
 from protocols.linkage.settings import HOLDERS, Settings
 
 MAX_ROWS = 4_000_000

@@ -22,10 +22,10 @@ import numpy as np
 
 import mpc
 from mpc import Secret, UInt
+from mpc.typing import Array
 from protocols.linkage.keys import sketches
 from protocols.linkage.keys.fields import KINDS
 from protocols.linkage.keys.sketches import START
-from protocols.linkage.records import Array
 
 EQUAL, INCOMPLETE, DIFFERING, SINGLE = PATTERNS = range(4)
 """A candidate is equal in all fields, or in all that both have, or it differs in one. Or else they

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from protocols.linkage.records import Array
+from mpc.typing import Array
 
 BITS = {"name": 64, "text": 64, "date": 32, "digits": 64, "exact": 32}
 LETTERS = ("name", "text")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from protocols.linkage.records import Array
+from mpc.typing import Array
 from protocols.linkage.tiling import even_tiles
 
 _PACKED = 256

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.matcher import outlines
-from protocols.linkage.records import Array
 from protocols.linkage.settings import HOLDERS, Settings
 
 _EDGES = np.array([0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.999], np.float32)

@@ -9,8 +9,8 @@ is shared with some probability q, and otherwise is as between strangers:
 
 import numpy as np
 
+from mpc.typing import Array
 from protocols.linkage.matcher.comparator import CLOSE, FieldComparator
-from protocols.linkage.records import Array
 
 _PRIOR_HOUSEMATES, _PRIOR_MATCHES = 2, 6
 _EDGE = 1.5

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.embedding.unit_vectors import ROWS_AT_ONCE, unit
 from protocols.linkage.links import assign
 from protocols.linkage.matcher import outlines, search
@@ -15,7 +16,6 @@ from protocols.linkage.matcher.comparator import EQUAL, SHORTER, FieldComparator
 from protocols.linkage.matcher.scoring import score
 from protocols.linkage.matcher.search import Candidates, TopK
 from protocols.linkage.matcher.workers import Workers
-from protocols.linkage.records import Array
 from protocols.linkage.settings import Settings
 
 PAIR = np.dtype([("a", "<i4"), ("b", "<i4"), ("squared_distance", "<i4")])

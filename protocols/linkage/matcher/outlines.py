@@ -9,7 +9,7 @@ household shares: e-mail addresses, or whole names.
 import numpy as np
 
 import mpc
-from protocols.linkage.records import Array
+from mpc.typing import Array
 from protocols.linkage.settings import Settings
 
 _PARTS = {"date": (4, 4, 6), "digits": (3, 4, 5, 6, 8, 10, -4, -4, -7, -9)}

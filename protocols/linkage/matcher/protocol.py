@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage import disclosure
 from protocols.linkage.blocking import block_keys
 from protocols.linkage.embedding import coordinates
@@ -22,7 +23,7 @@ from protocols.linkage.matcher.matching import (
 )
 from protocols.linkage.matcher.workers import workers
 from protocols.linkage.messages import Seed, expect, expect_below, receive_array
-from protocols.linkage.records import Array, Records, checked
+from protocols.linkage.records import Records, checked
 from protocols.linkage.settings import HOLDERS, MAX_RECORDS, Settings
 from protocols.linkage.tiling import one_thread
 

@@ -15,6 +15,7 @@ from collections.abc import Callable
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linkage.links import assign
 from protocols.linkage.matcher import households
 from protocols.linkage.matcher.comparator import (
@@ -23,7 +24,6 @@ from protocols.linkage.matcher.comparator import (
     SHORTER,
     FieldComparator,
 )
-from protocols.linkage.records import Array
 from protocols.linkage.settings import HOLDERS, Settings
 
 _PRIOR_M = np.array([0.04, 0.01, 0.02, 0.03, 0.05, 0.06, 0.05, 0.04, 0.7, 0.005])

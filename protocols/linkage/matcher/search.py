@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mpc.typing import Array
 from protocols.linkage.matcher.blocks import Tile, excluded
-from protocols.linkage.records import Array
 from protocols.linkage.tiling import even_tiles
 
 CANDIDATES_PER_RECORD = 4

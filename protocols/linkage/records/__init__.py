@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mpc import InputError
+from mpc.typing import Array
 from protocols.linkage.settings import Settings, field_numbers
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True, repr=False)

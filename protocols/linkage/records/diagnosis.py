@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from protocols.linkage.records import Array, Records, Values, same_rows
+from mpc.typing import Array
+from protocols.linkage.records import Records, Values, same_rows
 from protocols.linkage.settings import HOLDERS, Settings
 from protocols.tables.text import counted, quoted
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from protocols.linkage.records import Array, Values, placeholders, same_rows
+from mpc.typing import Array
+from protocols.linkage.records import Values, placeholders, same_rows
 from protocols.linkage.records.normalization import is_whole_name, name_words, normalize
 from protocols.linkage.settings import MAX_LETTERS
 from protocols.tables import Table, dates, fold

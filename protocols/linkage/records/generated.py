@@ -3,7 +3,7 @@
 import numpy as np
 
 import mpc
-from protocols.linkage.records import Array
+from mpc.typing import Array
 
 PROBABILITY_OF_EQUAL = {
     "name": 1 / 400,

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from protocols.linkage.records import Array, Values
+from mpc.typing import Array
+from protocols.linkage.records import Values
 from protocols.linkage.records.normalization import normalize
 
 

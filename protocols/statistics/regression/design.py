@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.statistics.regression.solver import Moments
-from protocols.statistics.sums import Array
 from protocols.statistics.variables import Variable
 
 STEP_BOUND = 1 << 30

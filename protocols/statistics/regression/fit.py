@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mpc.files import FilePath
+from mpc.typing import Array
 from protocols.statistics.printing import in_columns
-from protocols.statistics.sums import Array
 
 if TYPE_CHECKING:
     import polars as pl

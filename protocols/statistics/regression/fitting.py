@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.statistics.regression.design import Sample
 from protocols.statistics.regression.floats import OCTAVE
 from protocols.statistics.regression.solver import Solution, solve
-from protocols.statistics.sums import Array
 
 _COUNT = mpc.Int(30)
 _DEGREES = 240

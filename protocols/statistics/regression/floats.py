@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
-from protocols.statistics.sums import Array
+from mpc.typing import Array
 
 DIGITS = 36
 """The bits of a mantissa."""

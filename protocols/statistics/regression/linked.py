@@ -13,11 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.statistics.regression import sigmoid
 from protocols.statistics.regression.design import STEP_BOUND, Design
 from protocols.statistics.regression.floats import EXPONENT
 from protocols.statistics.regression.solver import Moments, with_origin
-from protocols.statistics.sums import Array, binary, bit_sums, cross_sums, from_digits, widened
+from protocols.statistics.sums import binary, bit_sums, cross_sums, from_digits, widened
 
 LINEAR_BITS, LOGISTIC_BITS = 28, 20
 """The bits of a number. A logistic fit pays for each of them in every step."""

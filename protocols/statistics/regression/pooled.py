@@ -9,10 +9,11 @@ from fractions import Fraction
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.statistics.regression.design import STEP_BOUND, Design
 from protocols.statistics.regression.floats import EXPONENT
 from protocols.statistics.regression.solver import Moments, with_origin
-from protocols.statistics.sums import WIDE, Array
+from protocols.statistics.sums import WIDE
 
 _FRACTION = 184
 """It leaves room for the squares of 2^27 numbers up to 2^50."""

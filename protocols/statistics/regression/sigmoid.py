@@ -9,7 +9,7 @@ import functools
 import numpy as np
 
 import mpc
-from protocols.statistics.sums import Array
+from mpc.typing import Array
 
 LINEAR_FRACTION = 18
 LINEAR_BITS = 46

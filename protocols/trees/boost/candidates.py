@@ -1,15 +1,12 @@
 """The splits that a schema allows: a threshold on ordered values, or one value against the rest."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mpc.typing import Array
 from protocols.schema.attribute import MISSING, Attribute
 from protocols.schema.schema import Schema
-
-Array = NDArray[Any]
 
 
 class Candidates:

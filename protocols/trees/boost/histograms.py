@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mpc import tiles
+from mpc.typing import Array
 from protocols.schema.rows import Rows
-from protocols.trees.boost.candidates import Array, Candidates
+from protocols.trees.boost.candidates import Candidates
 
 _ROWS_AT_ONCE = 1 << 16
 

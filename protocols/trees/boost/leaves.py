@@ -7,7 +7,7 @@ That is one which no row reaches, or a root without enough rows in all.
 import numpy as np
 
 import mpc
-from protocols.trees.boost.candidates import Array
+from mpc.typing import Array
 from protocols.trees.boost.histograms import Sums
 from protocols.trees.boost.loss import Bounds
 from protocols.trees.boosted import LEAF_BITS

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc import tiles
+from mpc.typing import Array
 from protocols.schema.rows import Rows
-from protocols.trees.boost.candidates import Array
 from protocols.trees.boosted import LEAF_BITS, class_probabilities, outputs
 
 MAX_GRADIENT = 1 << 12

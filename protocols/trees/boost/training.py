@@ -15,10 +15,11 @@ from typing import Any
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.schema.rows import Rows
 from protocols.schema.schema import Schema
 from protocols.trees.binary import MAX_DEPTH, BinaryNode, BinarySplit
-from protocols.trees.boost.candidates import Array, Candidates
+from protocols.trees.boost.candidates import Candidates
 from protocols.trees.boost.declaration import declaration
 from protocols.trees.boost.gain import best_candidates
 from protocols.trees.boost.histograms import Histograms, Sums

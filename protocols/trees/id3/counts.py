@@ -1,15 +1,13 @@
 """What ID3 needs of its rows: shares of their counts. For pooled data, each counts its own."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mpc import Session, Shares, tiles
+from mpc.typing import Array
 from protocols.schema.rows import Rows
-
-Array = NDArray[Any]
 
 _ROWS_AT_ONCE = 1 << 17
 

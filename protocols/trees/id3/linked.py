@@ -14,8 +14,8 @@ from collections.abc import Iterator
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.schema.slots import Slots
-from protocols.trees.id3.counts import Array
 
 _MEMBERS_AT_ONCE = 1 << 22
 """Slots times nodes times classes."""

@@ -1,7 +1,7 @@
 """A node's class shares, which are rounded to a hundredth before they are opened."""
 
 import mpc
-from protocols.trees.id3.counts import Array
+from mpc.typing import Array
 
 PERCENT = mpc.UInt(7)
 

@@ -6,8 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.argmin import argmin
-from protocols.trees.id3.counts import Array, Counts
+from protocols.trees.id3.counts import Counts
 from protocols.xlnx import xlnx
 
 ERRORS_PER_DELTA = 13

@@ -19,10 +19,11 @@ from typing import Any, Literal
 import numpy as np
 
 import mpc
+from mpc.typing import Array
 from protocols.linked import Linked
 from protocols.schema.schema import Schema
 from protocols.schema.slots import Slots, load_slots
-from protocols.trees.id3.counts import Array, Counts, PooledCounts
+from protocols.trees.id3.counts import Counts, PooledCounts
 from protocols.trees.id3.declaration import declaration
 from protocols.trees.id3.linked import LinkedCounts
 from protocols.trees.id3.probabilities import percentages
