@@ -21,26 +21,25 @@ from mpc.runtime.local import as_run
 from mpc.runtime.party import (
     DEFAULT_TIMEOUT,
     Settings,
+    blamed_on,
     load_config,
     own_role,
     read_timeout,
     run_alone,
+    telling_peers_of_failure,
 )
 from mpc.runtime.protocol import Protocol
 from mpc.runtime.runners import CommandProcesses
 from mpc.runtime.session import Progress
 from mpc.streams import is_stream
-from transport.errors import Error, InputError
+from transport.errors import InputError
 from transport.keys import Key
-from transport.network import Network
 from transport.parties import Parties, load_parties
 
 Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
 
 _NOT_INPUTS = ("report", "me", "key", "output", "twoparty_network")
 """Parameters that name no file which a report lists as an input."""
-_FAREWELL = 2.0
-"""Seconds that a party with a bad input tries to reach its peers, so that they stop waiting."""
 
 
 @dataclass(frozen=True)
@@ -105,20 +104,14 @@ class Launcher:
     def _run_alone(self, setup: Setup, prepare: Prepare, progress: Progress) -> Run:
         assert setup.me and setup.listed is not None and self.key
         config = load_config(setup.protocol, setup.me, setup.listed, self.key)
-        try:
+        with telling_peers_of_failure(config, self.timeout):
             inputs, public = self._prepared(setup, config.key, prepare)
-        except Exception as error:
-            patience = min(self.timeout, _FAREWELL)
-            with (
-                contextlib.suppress(Error),
-                Network(config.me, config.routes, config.key, patience),
-            ):
-                raise Error from error
-            raise
+            with blamed_on(config.names[config.me]):
+                own = inputs.get(config.me, inputs.get(self.me or ""))
+                own = setup.protocol.prepare(own, config.me, **public)
         if sys.stderr.isatty():
             peers = " and ".join(route.name for route in config.routes)
             click.echo(f"Connecting to {peers}, for up to {self.timeout:g} s.", err=True)
-        own = inputs.get(config.me, inputs.get(self.me or ""))
         agreed = self._record.note_identifier if self._record else None
         return run_alone(setup.protocol, config, own, public, setup.settings, progress, agreed)
 

@@ -23,7 +23,7 @@ from mpc.runtime.cost import Run
 from mpc.runtime.declaration import Guard
 from mpc.runtime.exchanges import Pair
 from mpc.runtime.parameters import agree
-from mpc.runtime.protocol import Protocol, authors_line, checked
+from mpc.runtime.protocol import Prepared, Protocol, authors_line, checked
 from mpc.runtime.recorder import Record, Recorder, total_cost
 from mpc.runtime.session import Progress, Session
 from mpc.values.context import Context
@@ -36,6 +36,8 @@ from transport.parties import Parties, Route, find_routes, load_parties, names_i
 
 DEFAULT_TIMEOUT = 300.0
 MAX_TIMEOUT = 1_000_000
+_FAREWELL = 2.0
+"""Seconds that a party with a bad input tries to reach its peers, so that they stop waiting."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def read_options(options: Mapping[str, Any] | None, *allowed: str) -> dict[str, 
 def run(
     protocol: Protocol[..., Any],
     config: PartyConfig,
-    value: object,
+    prepared: Prepared,
     public: dict[str, Any],
     settings: Settings,
     progress: Progress | None = None,
@@ -120,7 +122,7 @@ def run(
 
         session = Session(config.me, protocol.parties, pairs, recorder, report, config.names)
         try:
-            result = protocol(session, *protocol.arguments(value), **public)
+            result = protocol.start(session, prepared, public)
         finally:
             for pair in pairs.values():
                 pair.context.is_open = False
@@ -203,17 +205,29 @@ def load_config(
     return PartyConfig(me, find_routes(parties, protocol.parties, me, own), own)
 
 
+@contextlib.contextmanager
+def telling_peers_of_failure(config: PartyConfig, timeout: float) -> Iterator[None]:
+    """For work before a party connects. If it fails, peers that already wait are told to stop."""
+    try:
+        yield
+    except Exception as error:
+        patience = min(timeout, _FAREWELL)
+        with contextlib.suppress(Error), Network(config.me, config.routes, config.key, patience):
+            raise Error from error
+        raise
+
+
 def run_alone(
     protocol: Protocol[..., Any],
     config: PartyConfig,
-    value: object,
+    prepared: Prepared,
     public: Mapping[str, Any] | None,
     settings: Settings,
     progress: Progress | None,
     agreed: Callable[[str], None] | None = None,
 ) -> Run:
     public = protocol.complete(public)
-    outcome = run(protocol, config, value, public, settings, progress, agreed=agreed)
+    outcome = run(protocol, config, prepared, public, settings, progress, agreed=agreed)
     outcome.record.ended = time.monotonic()  # by now the last party has returned
     cost, names = total_cost({config.me: outcome.record}), config.names
     for opening in cost.revealed:
@@ -245,4 +259,7 @@ def run_party(
         network = network_model(chosen.get("network"), WAN)
         settings = Settings(read_timeout(timeout), network=network)
         kernel.note_if_slow()
-        return run_alone(protocol, config, input, public, settings, chosen.get("progress"))
+        public = protocol.complete(public)
+        with telling_peers_of_failure(config, settings.timeout):
+            prepared = protocol.prepare(input, config.me, **public)
+        return run_alone(protocol, config, prepared, public, settings, chosen.get("progress"))

@@ -8,7 +8,8 @@ import os
 import sys
 import sysconfig
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from mpc.runtime.declaration import Declaration, texts
 from transport.errors import InputError
@@ -22,6 +23,14 @@ Declares = Declaration | Callable[..., Declaration] | None
 _RESERVED = ("public", "processes", "timeout", "options")
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """What `Protocol.prepare` returns: an input that its protocol will not prepare again."""
+
+    protocol: str
+    value: Any = field(repr=False)
+
+
 class Protocol(Generic[P, R]):
     """What `@mpc.protocol` makes. Inside another protocol, call it as the plain function."""
 
@@ -31,12 +40,14 @@ class Protocol(Generic[P, R]):
         parties: tuple[str, ...],
         name: str,
         declares: Declares = None,
+        prepares: Callable[..., Any] | None = None,
     ) -> None:
         functools.update_wrapper(self, function)
         self.parties = parties
         self.name = name
         self._function = function
         self._declares = declares
+        self._prepares = prepares
         parameters = inspect.signature(function).parameters.values()
         self._public = [p for p in parameters if p.kind == p.KEYWORD_ONLY]
         self._positional = [p for p in parameters if p.kind != p.KEYWORD_ONLY]
@@ -47,6 +58,8 @@ class Protocol(Generic[P, R]):
                 f"{name} must take the session and at most one private input. Public parameters "
                 f"come after a `*`, as in def {name}(s, value, *, bits=32)."
             )
+        if prepares and len(self._positional) == 1:
+            raise InputError(f"{name} takes no private input, so it has none to prepare.")
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if args and not hasattr(args[0], "me"):
@@ -54,7 +67,13 @@ class Protocol(Generic[P, R]):
                 f"{self.name} takes a session first. To start it, use mpc.run_local({self.name}, "
                 f"{self.parties[0]}=..., {self.parties[1]}=...)."
             )
-        return self._function(*args, **kwargs)
+        given = inspect.signature(self._function).bind(*args, **kwargs)
+        given.apply_defaults()
+        if len(given.args) == 2:
+            session, value = given.args
+            prepared = self._prepare(value, session.me, given.kwargs)
+            given.arguments[self._positional[1].name] = prepared.value
+        return self._function(*given.args, **given.kwargs)
 
     def __repr__(self) -> str:
         return f"<protocol {self.name} between {', '.join(self.parties)}>"
@@ -105,19 +124,50 @@ class Protocol(Generic[P, R]):
             self.check_party(role)
         return declared
 
-    def arguments(self, value: object) -> list[object]:
-        """The arguments after the session, for a private input that may be None."""
-        if len(self._positional) == 1:
-            if value is not None:
-                raise InputError(f"{self.name} takes no private input.")
-            return []
-        last = self._positional[1]
-        return [last.default if value is None and last.default is not last.empty else value]
+    def prepare(self, value: object, me: str, /, **public: Any) -> Prepared:
+        """Do now what `prepares` does for the party `me`. The protocol takes the result as its
+        input, with the same public parameters.
+
+        A protocol that calls another uses this in its own `prepares`:
+
+            def prepare(rows, me, *, schema):
+                return train.prepare(rows, me, schema=schema)
+        """
+        last = self._positional[-1]
+        if len(self._positional) == 1 and value is not None:
+            raise InputError(f"{self.name} takes no private input.")
+        if value is None and last.default is not last.empty:
+            value = last.default
+        return self._prepare(value, me, self.complete(public))
+
+    def _prepare(self, value: object, me: str, public: Mapping[str, Any]) -> Prepared:
+        if not isinstance(value, Prepared):
+            prepared = self._prepares(value, me, **public) if self._prepares else value
+            return Prepared(self.name, prepared)
+        if value.protocol != self.name:
+            raise InputError(f"This input was prepared for {value.protocol}, not {self.name}.")
+        return value
+
+    def start(self, session: object, prepared: Prepared, public: Mapping[str, Any]) -> R:
+        """Call the function as a runner does, whether or not it takes a private input."""
+        call: Callable[..., R] = self
+        return call(*[session, prepared][: len(self._positional)], **public)
 
 
+@overload
 def protocol(
     *parties: str, name: str | None = None, declares: Declares = None
-) -> Callable[[Callable[P, R]], Protocol[P, R]]:
+) -> Callable[[Callable[P, R]], Protocol[P, R]]: ...
+@overload
+def protocol(
+    *parties: str, name: str | None = None, declares: Declares = None, prepares: Callable[..., Any]
+) -> Callable[[Callable[..., R]], Protocol[..., R]]: ...
+def protocol(
+    *parties: str,
+    name: str | None = None,
+    declares: Declares = None,
+    prepares: Callable[..., Any] | None = None,
+) -> Callable[[Callable[..., R]], Protocol[..., R]]:
     """Declare a function as a protocol between the named parties.
 
     Its first parameter is the session, and its second this party's private input. Keyword-only
@@ -126,6 +176,16 @@ def protocol(
 
     `declares` says what each party learns: a `Declaration`, or a function of the public parameters
     that returns one. `--explain` prints it, and a run that would open more is stopped.
+
+    `prepares(value, me, **public)` turns a party's private input into what the function gets. It
+    runs before the party connects, so no peer can time it, and a bad input stops the run there:
+
+        def count(rows, me, *, values):
+            return [rows.count(value) for value in values]
+
+        @mpc.protocol("alice", "bob", prepares=count)
+        def pooled_counts(s, counts, *, values):
+            return s.reveal(s.shares(counts))
     """
     if len(parties) < 2 or not all(isinstance(party, str) for party in parties):
         raise InputError('Name at least two parties, as in @mpc.protocol("alice", "bob").')
@@ -137,7 +197,9 @@ def protocol(
             )
     if len({party.lower() for party in parties}) < len(parties):
         raise InputError("Each party needs a name of its own, whatever the letter case.")
-    return lambda function: Protocol(function, parties, name or function.__name__, declares)
+    return lambda function: Protocol(
+        function, parties, name or function.__name__, declares, prepares
+    )
 
 
 def checked(candidate: object) -> Protocol[..., Any]:

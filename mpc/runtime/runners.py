@@ -30,8 +30,11 @@ _GRACE = 2.0
 
 _FORK_SAFE = {"click", "cython_runtime", "mpc", "msgpack", "numpy", "protocols", "transport", "zmq"}
 
-Report = tuple[str, Outcome | Error | tuple[str, int, int | None] | tuple[Warning, str, int]]
-"""A party's name, and its outcome, error or progress, or a warning with its file and line."""
+_READY = "ready"
+"""What a party reports once its input is prepared."""
+
+Report = tuple[str, Outcome | Error | str | tuple[str, int, int | None] | tuple[Warning, str, int]]
+"""A party's name, and its outcome, error, `_READY` or progress, or a warning with its place."""
 
 
 def loopback_configs(protocol: Protocol[..., Any]) -> list[PartyConfig]:
@@ -40,15 +43,23 @@ def loopback_configs(protocol: Protocol[..., Any]) -> list[PartyConfig]:
 
 
 def _work(
-    config: PartyConfig, job: Callable[[], Any], tell: Callable[[Report], None], cancel: Any
+    config: PartyConfig, receive: Callable[[], Any], tell: Callable[[Report], None], cancel: Any
 ) -> None:
+    """One party: it receives its job, prepares its input, and connects once all are ready."""
+
     def progress(description: str, done: int, total: int | None) -> None:
         tell((config.me, (description, done, total)))
 
     try:
         with blamed_on(config.me):
-            protocol, value, public, settings = job()
-            tell((config.me, run(protocol, config, value, public, settings, progress, cancel)))
+            if (job := receive()) is None:  # the runner stopped before it had one
+                return
+            protocol, value, public, settings = job
+            prepared = protocol.prepare(value, config.me, **public)
+            tell((config.me, _READY))
+            if receive():
+                outcome = run(protocol, config, prepared, public, settings, progress, cancel)
+                tell((config.me, outcome))
     except Error as error:
         tell((config.me, error))
     except KeyboardInterrupt:
@@ -65,6 +76,7 @@ class Runner(ABC):
     ) -> None:
         self._protocol = protocol
         self._configs = configs or loopback_configs(protocol)
+        self._warned: dict[Any, Any] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -88,25 +100,35 @@ class Runner(ABC):
         for name in inputs:
             self._protocol.check_party(name)
         complete = self._protocol.complete(public)
-        for config in self._configs:
-            self._assign(config, (self._protocol, inputs.get(config.me), complete, settings))
-        outcomes: dict[str, Outcome] = {}
-        errors: list[Error] = []
-        warned: dict[Any, Any] = {}
+        for name in self._protocol.parties:
+            self._send(name, (self._protocol, inputs.get(name), complete, settings))
+        # No party's time-out runs while another still prepares.
+        self._gather(progress)
+        for name in self._protocol.parties:
+            self._send(name, True)
+        return self._gather(progress)
+
+    def _gather(self, progress: Progress | None) -> dict[str, Any]:
+        """Wait until each party is ready or has its outcome, or raise the cause of failure."""
+        outcomes: dict[str, Any] = {}
+        errors: dict[str, Error] = {}
         deadline = float("inf")
         while len(outcomes) + len(errors) < len(self._configs) and time.monotonic() < deadline:
             match self._next_report(0.1):
-                case name, Outcome() as outcome:
+                case name, Outcome() | str() as outcome:
                     outcomes[name] = outcome
-                case _, Error() as error:
-                    errors.append(error)
+                case name, Error() as error:
+                    errors[name] = error
                     deadline = min(deadline, time.monotonic() + _GRACE)
                 case _, (Warning() as warning, str(path), int(line)):
-                    warnings.warn_explicit(warning, type(warning), path, line, registry=warned)
+                    warnings.warn_explicit(
+                        warning, type(warning), path, line, registry=self._warned
+                    )
                 case _, (description, done, total) if progress:
                     progress(description, done, total)
         if errors:
-            raise min(errors, key=lambda error: (error.is_echo, isinstance(error, PeerError)))
+            in_order = [errors[name] for name in self._protocol.parties if name in errors]
+            raise min(in_order, key=lambda error: (error.is_echo, isinstance(error, PeerError)))
         return {name: outcomes[name] for name in self._protocol.parties}
 
     def _close_servers(self) -> None:
@@ -116,7 +138,7 @@ class Runner(ABC):
                     route.server.close()
 
     @abstractmethod
-    def _assign(self, config: PartyConfig, job: tuple[Any, ...]) -> None: ...
+    def _send(self, name: str, message: object) -> None: ...
 
     @abstractmethod
     def _next_report(self, wait: float) -> Report | None: ...
@@ -129,15 +151,19 @@ class Threads(Runner):
     def __enter__(self) -> Self:
         self._reports: queue.Queue[Report] = queue.Queue()
         self._cancel = threading.Event()
+        self._inboxes: dict[str, queue.Queue[object]] = {}
         self._threads: list[threading.Thread] = []
+        for config in self._configs:
+            inbox = self._inboxes[config.me] = queue.Queue()
+            arguments = (config, inbox.get, self._reports.put, self._cancel)
+            self._threads.append(
+                threading.Thread(target=_work, args=arguments, name=config.me, daemon=True)
+            )
+            self._threads[-1].start()
         return self
 
-    def _assign(self, config: PartyConfig, job: tuple[Any, ...]) -> None:
-        arguments = (config, lambda: job, self._reports.put, self._cancel)
-        self._threads.append(
-            threading.Thread(target=_work, args=arguments, name=config.me, daemon=True)
-        )
-        self._threads[-1].start()
+    def _send(self, name: str, message: object) -> None:
+        self._inboxes[name].put(message)
 
     def _next_report(self, wait: float) -> Report | None:
         try:
@@ -148,6 +174,8 @@ class Threads(Runner):
     def _stop(self) -> None:
         """A thread cannot be killed. It ends at its next wait, message or progress report."""
         self._cancel.set()
+        for inbox in self._inboxes.values():
+            inbox.put(None)
         for thread in self._threads:
             thread.join(_GRACE)
 
@@ -176,19 +204,17 @@ class Processes(Runner):
     def _start_method(self) -> str:
         return "spawn"
 
-    def _assign(self, config: PartyConfig, job: tuple[Any, ...]) -> None:
+    def _send(self, name: str, message: object) -> None:
         try:
-            data = ForkingPickler.dumps(job)
+            data = ForkingPickler.dumps(message)
         except Error:
             raise
         except Exception as error:
-            raise InputError(
-                f"{config.me}'s input cannot go to another process: {error}."
-            ) from error
+            raise InputError(f"{name}'s input cannot go to another process: {error}.") from error
         try:
-            self._pipes[config.me].send_bytes(data)
+            self._pipes[name].send_bytes(data)
         except OSError:
-            raise self._died(config.me) from None
+            raise self._died(name) from None
 
     def _next_report(self, wait: float) -> Report | None:
         ready = multiprocessing.connection.wait(self._pipes.values(), wait)
@@ -198,7 +224,7 @@ class Processes(Runner):
                     report: Report = pipe.recv()
                 except (EOFError, OSError):
                     report = name, self._died(name)
-                if not isinstance(report[1], tuple):
+                if isinstance(report[1], Outcome | Error):
                     self._pipes.pop(name).close()
                 return report
         return None
