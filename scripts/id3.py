@@ -1,6 +1,122 @@
 """`mpc id3`: draft a schema, train a decision tree on two parties' rows, and use the tree."""
 
-from _twoparty_scripts.trees.id3 import main
+import atexit
+import gc
+from typing import Any
+
+import click
+from _twoparty_scripts.linked_options import LinkOptions, linked_options
+from _twoparty_scripts.table_options import (
+    check_output,
+    reading_options,
+    skip_unlabelled_option,
+    tell,
+)
+from _twoparty_scripts.trees.model import predict_command, show_command
+from _twoparty_scripts.trees.schema import schema_command
+from _twoparty_scripts.trees.training import (
+    agreed,
+    noted,
+    owners_of,
+    read_pooled,
+    to_explain,
+    training_options,
+)
+
+import mpc
+import mpc.cli
+from protocols.id3 import training
+from protocols.schema.linked import draft_linked
+from protocols.schema.slots import load_slots
+from protocols.tables import ReadOptions
+from protocols.trees import remarks
+
+
+@click.group(commands=[schema_command, show_command, predict_command])
+def main() -> None:
+    """Decision trees from two parties' rows, which neither shows to the other."""
+    # The modules loaded so far are never garbage, and searching them would slow each later import.
+    gc.freeze()
+    # These commands close their files, so Python need not spend 0.1 s on garbage as it exits.
+    atexit.register(gc.freeze)
+
+
+@main.command("train", cls=mpc.cli.Command)
+@training_options
+@click.option("--max-depth", type=int, help="The most splits on the way to a leaf.")
+@click.option(
+    "--min-rows", type=int, help="The fewest rows behind a label: 1, or 20 with --probabilities."
+)
+@click.option("--probabilities", is_flag=True, help="Also open each node's class shares, to 0.01.")
+@click.option(
+    "--xlnx",
+    type=click.Choice(list(training.LEAST_DELTA)),
+    default="fast",
+    show_default=True,
+    help="How to compute x·ln x: taylor is the paper's way.",
+)
+@click.option(
+    "--delta",
+    default=training.DEFAULT_DELTA,
+    show_default=True,
+    help="Bits of entropy by which a split may miss the best.",
+)
+@linked_options
+@skip_unlabelled_option
+@reading_options
+@mpc.cli.party_options
+def train_command(
+    files: tuple[str, ...],
+    target: str | None,
+    schema_file: str | None,
+    output: str | None,
+    linked: LinkOptions | None,
+    skip_unlabelled: bool,
+    options: ReadOptions,
+    launcher: mpc.cli.Launcher,
+    **public: Any,
+) -> None:
+    """Train a tree on alice's and bob's tables, or on one party's with --parties.
+
+    The tables have different rows of the same columns, or with --linked, different columns.
+    """
+    owners = owners_of(files, target, schema_file, launcher)
+    sizes: list[int] = []
+
+    def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
+        check_output(output, [*files, schema_file or "", *(linked.paths if linked else ())])
+        public.update(training.checked_options(**public))
+        if (known := to_explain(launcher, schema_file, target, bool(linked))) and known.classes:
+            return {}, {"schema": known, **public}
+        reading: dict[str, Any] = {"skip_unlabelled": skip_unlabelled}
+        loading = {**reading, "max_rows": public["max_rows"]}
+        rows: list[Any]
+        if linked:
+            tables, each = linked.tables(files), options.for_files(len(files))
+            if schema_file is None:
+                draft = draft_linked(tables, target, options=options, **reading)
+                schema = noted(draft, "mpc schema --linked")
+            else:
+                schema = agreed(schema_file, target)
+            rows = [
+                load_slots(table, owner, schema, options=own, **loading)
+                for table, owner, own in zip(tables, owners, each, strict=True)
+            ]
+        else:
+            schema, rows = read_pooled(files, target, schema_file, options, group="id3", **loading)
+        tell(remarks.on_target(schema))
+        sizes.extend(map(len, rows))
+        return dict(zip(owners, rows, strict=True)), {"schema": schema, **public}
+
+    uses = linked.described(owners) if linked else None
+    tree = launcher.run(training.train, prepare, uses=uses)[owners[0]]
+    if output is None:
+        click.echo(tree.text())
+    else:
+        tree.save(output)
+    at_hand = None if linked else sum(sizes)
+    tell(remarks.on_tree(tree, public["min_rows"], at_hand, launcher.me is None))
+
 
 if __name__ == "__main__":
     main()

@@ -1,4 +1,4 @@
-"""Decision trees: the models that training gives, and the training protocols.
+"""Decision trees: the models that training gives, and boosting. ID3 is in `protocols.id3`.
 
 model, file            what every model offers, and its JSON file
 nodes, tree, descent   an ID3 tree
@@ -6,7 +6,7 @@ binary, boosted        boosted trees
 prediction, metrics    what a model says of a table, and how well that fits
 text, picture          showing a model
 inputs, remarks        what training checks before, and points out after
-id3/, boost/           the ways of training, on top of the rest
+boost/                 training by gradient boosting, on top of the rest
 """
 
 from mpc.files import FilePath

@@ -1,1 +1,1 @@
-"""The commands that draft schemas, train trees and use them."""
+"""What `mpc id3` and `mpc boost` share."""

@@ -7,9 +7,10 @@ import pytest
 
 import mpc
 from mpc.testing import Leak, check_leaks
+from protocols import id3
 from protocols.schema import Attribute, Schema
 from protocols.schema.rows import Rows
-from protocols.trees import BinarySplit, id3
+from protocols.trees import BinarySplit
 from protocols.trees.boost import histograms, train, training
 from tests.protocols.trees.boost import reference
 from tests.protocols.trees.boost.samples import divided, part, sample

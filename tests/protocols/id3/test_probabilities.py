@@ -11,8 +11,8 @@ from mpc.testing import Leak, check_leaks
 from protocols.id3 import Attribute, Schema, Split, train
 from protocols.schema.draft import draft_and_load
 from protocols.schema.rows import Rows
+from tests.protocols.id3.samples import by_columns
 from tests.protocols.trees.boost.samples import divided, part, sample
-from tests.protocols.trees.id3 import test_linked_training
 from tests.support import data_file
 
 
@@ -44,7 +44,7 @@ def test_each_node_has_its_rounded_shares(is_linked, classes, given, min_rows):
             rows.codes[1:4], rows.classes, Schema("y", schema.classes, schema.attributes[1:4])
         )
         holders = ["alice", "bob", "alice", "bob"]
-        schema, inputs = test_linked_training.divided(rows, holders, random.Random(0), (3, 5))
+        schema, inputs = by_columns(rows, holders, random.Random(0), (3, 5))
     public = {"schema": schema, "max_depth": 2, "probabilities": True, **given}
     tree = mpc.run_local(train, **inputs, public=public)["bob"]
     assert tree.options["min_rows"] == min_rows

@@ -20,14 +20,14 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.id3.counts import Counts, PooledCounts
+from protocols.id3.declaration import declaration
+from protocols.id3.linked import LinkedCounts
+from protocols.id3.probabilities import percentages
+from protocols.id3.scoring import LABEL, best_attributes, leaves
 from protocols.linked import Linked
 from protocols.schema.schema import Schema
 from protocols.schema.slots import Slots, load_slots
-from protocols.trees.id3.counts import Counts, PooledCounts
-from protocols.trees.id3.declaration import declaration
-from protocols.trees.id3.linked import LinkedCounts
-from protocols.trees.id3.probabilities import percentages
-from protocols.trees.id3.scoring import LABEL, best_attributes, leaves
 from protocols.trees.inputs import (
     DEFAULT_MAX_ROWS,
     check_loaded,

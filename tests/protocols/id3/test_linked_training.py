@@ -10,44 +10,12 @@ import pytest
 import mpc
 from mpc.testing import Leak, check_leaks
 from protocols.alignment import AlignedIds
-from protocols.id3 import Attribute, Schema, Tree, train
+from protocols.id3 import Attribute, Schema, Tree, linked, train, training
 from protocols.linked import Linked
 from protocols.schema import draft_linked
-from protocols.trees.id3 import linked, training
-from tests.protocols.trees.id3.test_training import as_lists, clear_id3, random_table, tennis
+from tests.protocols.id3.reference import as_lists, clear_id3
+from tests.protocols.id3.samples import HOLDERS, aligned, by_columns, random_table, tennis
 from tests.support import command
-
-HOLDERS = ("alice", "bob")
-
-
-def aligned(alices, bobs, rng):
-    """Equal ids get one slot, as `mpc link run --hide-links` would give them."""
-    size, ids = len(alices) + len(bobs), list(dict.fromkeys([*alices, *bobs]))
-    slot = dict(zip(ids, rng.sample(range(size), len(ids)), strict=True))
-    own = ({each: slot[each] for each in listed} for listed in (alices, bobs))
-    return AlignedIds("run", size, dict(zip(HOLDERS, own, strict=True)))
-
-
-def divided(rows, holders, rng, unlinked=(0, 0)):
-    """The schema, and each holder's columns: shuffled, and with rows that the other lacks."""
-    *columns, target = (
-        replace(each, holder=who) for each, who in zip(rows.schema.columns, holders, strict=True)
-    )
-    schema = replace(rows.schema, attributes=columns, linked=True, target_holder=target.holder)
-    frames = []
-    for holder, more in zip(HOLDERS, unlinked, strict=True):
-        cells = {"id": [*map(str, range(len(rows))), *(f"{holder}{i}" for i in range(more))]}
-        for each, codes in zip(schema.columns, [*rows.codes, rows.classes], strict=True):
-            if each.holder == holder:
-                cells[each.name] = [each.values[c] for c in codes] + rng.choices(
-                    each.values, k=more
-                )
-        frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
-        frames.append(frame.sample(fraction=1, shuffle=True, seed=1))
-    ids = aligned(*(frame["id"].to_list() for frame in frames), rng)
-    return schema, {
-        who: Linked(frame, ids.half(who), "id") for who, frame in zip(HOLDERS, frames, strict=True)
-    }
 
 
 @pytest.mark.parametrize(
@@ -57,7 +25,7 @@ def test_random_tables_give_the_clear_tree(seed, monkeypatch):
     rng = random.Random(seed)
     rows = random_table(rng)
     holders = [*rng.choices(HOLDERS, k=len(rows.codes)), HOLDERS[seed % 2]]
-    schema, inputs = divided(rows, holders, rng, rng.choices([0, 1, 20], k=2))
+    schema, inputs = by_columns(rows, holders, rng, rng.choices([0, 1, 20], k=2))
     options = {"max_depth": rng.choice([None, None, 0, 2]), "min_rows": rng.choice([1, 1, 3, 200])}
     if seed % 3 == 0:
         monkeypatch.setattr(training, "_CELLS_AT_ONCE", 90)
@@ -69,7 +37,7 @@ def test_random_tables_give_the_clear_tree(seed, monkeypatch):
 
 
 def tennis_divided(seed=0, unlinked=(3, 5), rows=None):
-    return divided(
+    return by_columns(
         rows or tennis(), ["alice", "alice", "bob", "bob", "bob"], random.Random(seed), unlinked
     )
 

@@ -2,52 +2,19 @@
 
 import math
 import random
-from collections import Counter
-from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import mpc
+from protocols.id3 import counts, train, training
 from protocols.schema import Attribute, Schema
 from protocols.schema.draft import draft_and_load
 from protocols.schema.rows import Rows
-from protocols.trees import Leaf, Split
-from protocols.trees.id3 import counts, train, training
-from tests.support import ROOT, data_file
-
-
-def weight(rows, attribute):
-    """e to the power of the score, as an exact fraction: so a tie is a true tie."""
-    groups = Counter(row[attribute] for row in rows).values()
-    cells = Counter((row[attribute], row[-1]) for row in rows).values()
-    return Fraction(math.prod(n**n for n in groups), math.prod(n**n for n in cells))
-
-
-def clear_id3(rows, schema, max_depth=None, min_rows=1, unused=None, inherited=0):
-    unused = range(len(schema.attributes)) if unused is None else unused
-    if len(rows) < min_rows:
-        return Leaf(schema.classes[inherited])
-    tally = Counter(row[-1] for row in rows)
-    commonest = min(tally, key=lambda label: (-tally[label], label))
-    if len(tally) == 1 or not unused or max_depth == 0:
-        return Leaf(schema.classes[commonest])
-    best = min(unused, key=lambda attribute: weight(rows, attribute))
-    below = (
-        None if max_depth is None else max_depth - 1,
-        min_rows,
-        [a for a in unused if a != best],
-        commonest,
-    )
-    children = {
-        value: clear_id3([row for row in rows if row[best] == code], schema, *below)
-        for code, value in enumerate(schema.attributes[best].values)
-    }
-    return Split(schema.attributes[best].name, children)
-
-
-def as_lists(rows):
-    return np.column_stack([*rows.codes, rows.classes]).tolist()
+from protocols.trees import Leaf
+from tests.protocols.id3.reference import as_lists, clear_id3, weight
+from tests.protocols.id3.samples import random_table, tennis
+from tests.support import data_file
 
 
 def secure(rows, is_alices, runner=mpc.run_local, **public):
@@ -57,18 +24,6 @@ def secure(rows, is_alices, runner=mpc.run_local, **public):
     run = runner(train, alice=alice, bob=bob, public={"schema": rows.schema, **public})
     assert run["alice"] == run["bob"]
     return run["alice"], run.cost
-
-
-def random_table(rng, most_rows=40):
-    widths = [rng.randint(1, 4) for _ in range(rng.randint(1, 5))]
-    attributes = tuple(Attribute(f"a{i}", tuple("uvwx"[:n])) for i, n in enumerate(widths))
-    schema = Schema("class", tuple("pqrs"[: rng.randint(1, 4)]), attributes)
-    count = rng.choice([0, 1, rng.randint(2, 12), rng.randint(2, most_rows), most_rows])
-    columns = [[min(rng.randrange(n), rng.randrange(n + 1)) for _ in range(count)] for n in widths]
-    if rng.random() < 0.5:  # a copy in other words ties with its original at every node
-        columns[-1] = [(widths[0] - 1 - code) % widths[-1] for code in columns[0]]
-    classes = [rng.randrange(len(schema.classes)) for _ in range(count)]
-    return Rows(np.array(columns, np.uint8), np.array(classes, np.uint8), schema)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -92,11 +47,6 @@ def test_random_tables_give_the_clear_tree(seed, monkeypatch):
 
 def load(name):
     return draft_and_load([data_file(f"id3/{name}.csv")], "class")[1][0]
-
-
-def tennis():
-    a, b = draft_and_load(sorted(ROOT.glob("examples/tennis-*.csv")), "Play Tennis")[1]
-    return Rows(np.hstack([a.codes, b.codes]), np.hstack([a.classes, b.classes]), a.schema)
 
 
 def branches(text):

@@ -8,7 +8,7 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.argmin import argmin
-from protocols.trees.id3.counts import Counts
+from protocols.id3.counts import Counts
 from protocols.xlnx import xlnx
 
 ERRORS_PER_DELTA = 13
