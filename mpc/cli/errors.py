@@ -38,7 +38,9 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         debug = ctx.params.pop("debug")
-        logging.basicConfig(format="%(message)s")
+        notes = logging.StreamHandler()
+        notes.setFormatter(_NoteFormatter())
+        logging.basicConfig(handlers=[notes])
         _show_warnings_plainly()
         _treat_as_interrupts("SIGTERM", "SIGHUP", "SIGBREAK")
         try:
@@ -61,6 +63,13 @@ class Command(click.Command):
         with contextlib.suppress(OSError):  # after SIGHUP there is no terminal to tell
             click.echo(printable(with_flags(message)), err=True)
         ctx.exit(status)
+
+
+class _NoteFormatter(logging.Formatter):
+    """What the library logs is a note for the user."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(with_flags(super().format(record)))
 
 
 def _show_warnings_plainly() -> None:

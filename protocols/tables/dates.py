@@ -53,7 +53,7 @@ _LEAST_FILLED = 10
 
 @dataclass(frozen=True)
 class DateOptions:
-    """What --date-order, --latest-year and --date-origin say."""
+    """The `date_order`, `latest_year` and `date_origin` of a `ReadOptions`."""
 
     order: str | None = None
     latest_year: int | None = None
@@ -104,13 +104,13 @@ def read_dates(cells: Cells, options: DateOptions, leaves_unknown: bool = False)
     cells.tolerate(
         unordered,
         "which could have the day or the month first",
-        "Give --date-order dmy or --date-order mdy.",
+        "Give `date_order='dmy'` or `date_order='mdy'`.",
         outcome="only the year is compared",
     )
     cells.tolerate(
         no_century,
         "which has no century",
-        "Give --latest-year, the last year that two digits can mean.",
+        "Give `latest_year=`, the last year that two digits can mean.",
     )
     cells.tolerate(
         [] if leaves_unknown else unknown,

@@ -33,7 +33,7 @@ def as_dates(cells: Cells, texts: list[str], origin: str | None) -> list[str]:
     """`texts`, with each count of days or seconds written as a date."""
     origin = origin and origin.lower()
     if origin not in (None, *ORIGINS):
-        raise InputError(f"--date-origin must be one of {', '.join(ORIGINS)}, not {origin!r:.60}.")
+        raise InputError(f"`date_origin=` is one of {', '.join(ORIGINS)}, not {origin!r:.60}.")
     numbers = {
         index: float(found[1].replace(",", "."))
         for index, text in enumerate(texts)
@@ -60,7 +60,7 @@ def as_dates(cells: Cells, texts: list[str], origin: str | None) -> list[str]:
         first = next(iter(dates))
         cells.note(
             [*dates],
-            f"which is read as {dates[first] or 'a date'}, as with --date-origin {chosen}. If "
+            f"which is read as {dates[first] or 'a date'}, as with `date_origin='{chosen}'`. If "
             f"that is wrong, give another: {', '.join(ORIGINS)}.",
         )
     return [dates.get(index) or text for index, text in enumerate(texts)]
@@ -80,7 +80,7 @@ def _usual_origin(cells: Cells, counts: dict[int, float], typical: float, unit: 
     early = [index for index, count in counts.items() if count < _EXCEL_1910 and abs(count) > 2]
     if cells.share(early) > 0.1:
         raise InputError(
-            f"{cells.place(early[0])}, which may count days, but from when? Give --date-origin "
+            f"{cells.place(early[0])}, which may count days, but from when? Give `date_origin=` "
             f"as one of {', '.join(ORIGINS)}. If the column holds no dates, use the kind digits."
         )
     return "excel"

@@ -68,10 +68,12 @@ def _decoded(file: BinaryIO, source: str, encoding: str) -> Iterator[str]:
         text = io.TextIOWrapper(file, encoding, newline="")
         yield from iter(lambda: text.read(BATCH_LENGTH), "")
     except UnicodeError:
-        raise InputError(f"{source} is not {encoding:.40} text. Give another --encoding.") from None
+        raise InputError(
+            f"{source} is not {encoding:.40} text. Give another `encoding=`."
+        ) from None
     except LookupError:
         raise InputError(
-            f"There is no encoding {quoted(encoding)}. Give --encoding a name such as gbk, "
+            f"There is no encoding {quoted(encoding)}. Give `encoding=` a name such as gbk, "
             "shift_jis, cp1251 or mac_roman, or with two files one for each, as gbk=utf-8."
         ) from None
 

@@ -70,6 +70,6 @@ def read_numbers(table: Table, name: str) -> Numbers:
                     f"{table.place(row)}: {name} is {quoted(column.cell(row))}, which is "
                     f"{number_text(float(point[code]))} with a decimal point, but "
                     f"{number_text(float(comma[code]))} with a decimal comma. "
-                    "Say which with --decimal point or --decimal comma."
+                    "Say which with `decimal='point'` or `decimal='comma'`."
                 )
     return np.where(by_comma, comma, point) if mark == "comma" else np.where(by_point, point, comma)

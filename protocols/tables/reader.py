@@ -37,7 +37,7 @@ def read_table(
     options = options or ReadOptions()
     if options.date_order not in (None, *DATE_ORDERS):
         raise InputError(
-            f"--date-order must be one of {', '.join(DATE_ORDERS)}, and not "
+            f"`date_order=` must be one of {', '.join(DATE_ORDERS)}, and not "
             f"{options.date_order!r:.60}."
         )
     expected = [*columns, *optional]

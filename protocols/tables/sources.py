@@ -56,7 +56,7 @@ def check_row_count(count: int, max_rows: int | None, source: str) -> None:
     """Refuse more rows than the user allowed, or than any table may have."""
     if max_rows is not None and count > max_rows:
         raise InputError(
-            f"{source} has more than {max_rows:,} rows. Raise --max-rows, on every side alike."
+            f"{source} has more than {max_rows:,} rows. Raise `max_rows=`, on every side alike."
         )
     if count > MAX_ROWS:
         raise InputError(f"{source} has more than {MAX_ROWS:,} rows, which is the limit.")

@@ -51,7 +51,7 @@ def read_workbook(data: bytes, source: str, expected: Sequence[str], sheet: str 
     if len(best) > 1 and (max(by_names_found) or not expected):
         raise InputError(
             f"{source} has such a table on several sheets: {listing([name for name, _ in best])}. "
-            "Choose one with --sheet."
+            "Choose one with `sheet=`."
         )
     return best[0][1]
 

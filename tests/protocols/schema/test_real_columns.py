@@ -80,7 +80,7 @@ def test_dates_are_binned(form):
 
 def test_ambiguous_dates_name_a_remedy_that_works():
     cells = [day.strftime("%m/%d/%y") for day in DAYS]
-    assert "--latest-year" in drafted(cells)[2]
+    assert "latest_year" in drafted(cells)[2]
     assert drafted(cells, options=ReadOptions(latest_year=2030))[:2] == drafted(DAYS)[:2]
 
 

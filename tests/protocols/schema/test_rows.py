@@ -62,7 +62,7 @@ def test_skipped_rows_are_counted_but_neither_checked_nor_held_against_the_limit
 
 @pytest.mark.parametrize("skip", [False, True])
 def test_more_than_max_rows(load, skip):
-    with pytest.raises(InputError, match="--max-rows"):
+    with pytest.raises(InputError, match="max_rows"):
         load("1;NA;No\n" * 3, max_rows=2, skip_unlabelled=skip)
 
 

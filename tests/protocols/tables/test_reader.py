@@ -188,7 +188,7 @@ def test_optional_columns_and_a_header_alone(saved):
 
 def test_the_row_limit(saved):
     assert len(read_table(saved(CLEAN + "\n\n"), max_rows=3)) == 3
-    with pytest.raises(InputError, match=r"more than 2 rows. Raise --max-rows"):
+    with pytest.raises(InputError, match=r"more than 2 rows. Raise `max_rows=`"):
         read_table(saved(CLEAN), max_rows=2)
 
 
@@ -314,7 +314,7 @@ def test_a_workbook_gives_the_sheet_with_the_columns_and_its_own_row_numbers(wor
 
 def test_two_fitting_sheets_need_a_choice(workbook):
     path = workbook(A=[NAMES, ROWS[0]], B=[NAMES, ROWS[1]])
-    with pytest.raises(InputError, match=r"several sheets: A, B. Choose one with --sheet"):
+    with pytest.raises(InputError, match=r"several sheets: A, B. Choose one with `sheet=`"):
         read_table(path, NAMES)
     assert rows_of(read_table(path, NAMES, options=ReadOptions(sheet="b"))) == [ROWS[1]]
     with pytest.raises(InputError, match='no sheet "C"'):
@@ -350,7 +350,7 @@ def test_an_ambiguous_number_is_not_guessed(saved, workbook):
         saved('n,x\n"1,234",x\n', "b.csv"),
         workbook(S=[["n"], ["1.234"]]),
     ):
-        with pytest.raises(InputError, match=r"(line|row) 2: n is .*--decimal"):
+        with pytest.raises(InputError, match=r"(line|row) 2: n is .*decimal="):
             numbers_in(path)
         assert sorted(numbers_in(path, "point") + numbers_in(path, "comma")) == [1.234, 1234]
 

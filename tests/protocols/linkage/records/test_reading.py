@@ -73,7 +73,7 @@ def test_a_date_without_digits_or_of_zeros_is_missing():
 
 
 def test_the_order_of_day_and_month_is_shown_or_asked_for():
-    with pytest.raises(mpc.InputError, match=r"row 2.*01/02/1970.*--date-order"):
+    with pytest.raises(mpc.InputError, match=r"row 2.*01/02/1970.*date_order"):
         read(["03/03/1980", "01/02/1970"], "date")
     assert read(["01/02/1970"], "date", date_order="mdy") == ["19700102"]
     assert read(["01/02/1970", "24/01/1970"], "date")[0] == "19700201"
@@ -84,7 +84,7 @@ def test_the_order_of_day_and_month_is_shown_or_asked_for():
 
 
 def test_a_century_is_asked_for():
-    with pytest.raises(mpc.InputError, match="--latest-year"):
+    with pytest.raises(mpc.InputError, match="latest_year"):
         read(["24-Jan-70"], "date")
     assert read(["24-Jan-70", "24.01.05"], "date", latest_year=2020) == ["19700124", "20050124"]
 

@@ -126,13 +126,13 @@ def test_years_and_placeholders_among_excel_s_days():
 
 
 def test_days_that_excel_cannot_have_ask_for_their_origin():
-    with pytest.raises(mpc.InputError, match="--date-origin"):
+    with pytest.raises(mpc.InputError, match="date_origin"):
         read([since(day, 1960) for day in DAYS], "date")
 
 
 def test_a_few_unreadable_cells_are_missing():
     found, notes = read([*DAYS, "week 3", "01/02/1970", "24 Jan 70"], "date")
-    assert found[40:] == ["", "1970", ""] and "--date-order" in notes
+    assert found[40:] == ["", "1970", ""] and "date_order" in notes
     found, notes = read([*CODES, "5.55E+016", "7" * 100 + "1" * 101], "digits")
     assert found[40:] == ["", ""] and "rounded" in notes and "200 letters" in notes
 
