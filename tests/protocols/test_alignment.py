@@ -8,7 +8,7 @@ import pytest
 import mpc
 from protocols.alignment import AlignedIds
 
-SLOTS = {"alice": {"a": 3, '[{"' * 20: 0, "é": 4}, "bob": {"b": 1, "a": 3}}
+SLOTS = {"alice": {"a": 3, '[{"' * 20: 0, "é\\": 4}, "bob": {"b": 1, "a": 3}}
 ALIGNED = AlignedIds("token", 5, SLOTS)
 
 
@@ -26,7 +26,7 @@ def test_it_is_written_for_its_owner_alone_and_read_back(tmp_path):
 
 
 def test_rows_follow_the_table_and_not_the_file():
-    rows = ALIGNED.rows("alice", ["é", "a"])
+    rows = ALIGNED.rows("alice", ["é\\", "a"])
     assert (rows.size, rows.slots.tolist()) == (5, [4, 3])
     with pytest.raises(mpc.InputError, match='no slot for 1 id of alice, such as "b"'):
         ALIGNED.rows("alice", ["a", "b"])
@@ -45,25 +45,54 @@ def test_halves():
         alice.merge(AlignedIds("other", 5, bob.slots))
 
 
+def test_the_files_of_two_halves_load_as_one(tmp_path):
+    for holder in SLOTS:
+        ALIGNED.half(holder).save(tmp_path / holder)
+    assert AlignedIds.load(tmp_path / "bob", tmp_path / "alice") == ALIGNED
+
+
+def test_a_selected_half_lays_out_a_table():
+    half = ALIGNED.select("bob", ["a", "b"])
+    assert half.spread([7, 8]).tolist() == [0, 8, 0, 7, 0]
+    assert ALIGNED.select("bob", ["a"]).present.tolist() == [False, False, False, True, False]
+    with pytest.raises(mpc.InputError, match="both halves"):
+        ALIGNED.spread([7, 8])
+
+
+def test_only_halves_of_one_run_agree():
+    agree = mpc.protocol("alice", "bob")(lambda s, half: half.agree(s))
+    alice, bob = ALIGNED.half("alice"), ALIGNED.half("bob")
+    mpc.simulate(agree, alice=alice, bob=bob)
+    with pytest.raises(mpc.MismatchError, match="different runs"):
+        mpc.simulate(agree, alice=alice, bob=AlignedIds("other", 5, bob.slots))
+    with pytest.raises(mpc.InputError, match="laid out for alice, not for bob"):
+        mpc.simulate(agree, alice=alice, bob=alice)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ('"format": 1', '"format": 2', "Upgrade"),
         ('"format": 1, ', "", "`format`"),
-        ('"run": "token"', '"run": 7', "`run`"),
-        ('"run"', '"runs"', "unknown entry 'runs'"),
-        ('"size": 5', '"size": 5.0', "`size`"),
+        ('"run": "token"', '"run": 7', "`str`.*run"),
+        ('"run"', '"runs"', "unknown field `runs`"),
+        ('"size": 5', '"size": 5.0', "`int`.*size"),
         ('"size": 5', '"size": 100000000000', "`size`"),
         ('"size": 5', '"size": ' + "9" * 5000, "not an alignment"),
         ('"size": 5', '"size": 4', "below 4"),
         ('"b": 1', '"b": 1, "c": 2', "at least the number"),
-        ('"bob"', '"carol"', "unknown entry 'carol'"),
+        ('"bob"', '"carol"', "'carol'"),
         ('"b": 1', '"a": 1', '"a" is repeated'),
         ('"b": 1', '"": 1', "not empty"),
-        *(('"b": 1', f'"b": {slot}', 'id "b"') for slot in ("-1", "true", '"1"', "NaN", "null")),
+        ('"size": 5', '"size": 9, "size": 5', '"size" is repeated'),
+        ('"bob": {', '"bob": {}, "bob": {', '"bob" is repeated'),
+        ('"b": 1', '"\\u0061": 1', '"a" is repeated'),
+        ('"b": 1', '"b": -1', 'id "b"'),
+        *(('"b": 1', f'"b": {slot}', "`int`.*slots") for slot in ("true", '"1"', "null")),
+        ('"b": 1', '"b": NaN', "not an alignment"),
         ('"b": 1', '"b": 3', "no other id of bob"),
-        ('{"b": 1, "a": 3}', "[1, 3]", "must be an object"),
-        ('"b": 1', '"b": ' + "[" * 100_000, "too many"),
+        ('{"b": 1, "a": 3}', "[1, 3]", "`object`.*slots"),
+        ('"b": 1', '"b": ' + "[" * 100_000, "not an alignment"),
         ("}}}", "}}", "not an alignment in JSON"),
     ],
     ids=lambda text: text[:20],
