@@ -17,14 +17,21 @@ def with_flags(message: str) -> str:
         `probabilities=True`   --probabilities
         `resampling=False`     --no-resampling
 
-    Where the running command takes that parameter under another flag, that flag is shown.
+    Where the running command takes that parameter under another flag, or has a flag for that very
+    value, that flag is shown.
     """
     context = click.get_current_context(silent=True)
     params = context.command.params if context else []
-    flags = {each.name: each.opts[-1] for each in params if isinstance(each, click.Option)}
+    options = [each for each in params if isinstance(each, click.Option)]
+    flags = {each.name: each.opts[-1] for each in options}
+    switches = {
+        (each.name, repr(each.flag_value)): each.opts[-1] for each in options if each.is_flag
+    }
 
     def spell(option: re.Match[str]) -> str:
         name, value = option.groups()
+        if (name, value) in switches:
+            return switches[name, value]
         words = name.replace("_", "-")
         if value == "False":
             return f"--no-{words}"

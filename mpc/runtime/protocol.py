@@ -19,6 +19,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 Declares = Declaration | Callable[..., Declaration] | None
+Converters = Mapping[str, Callable[[Any], Any]] | None
 
 _RESERVED = ("public", "processes", "timeout", "options")
 
@@ -41,6 +42,7 @@ class Protocol(Generic[P, R]):
         name: str,
         declares: Declares = None,
         prepares: Callable[..., Any] | None = None,
+        converts: Converters = None,
     ) -> None:
         functools.update_wrapper(self, function)
         self.parties = parties
@@ -48,6 +50,7 @@ class Protocol(Generic[P, R]):
         self._function = function
         self._declares = declares
         self._prepares = prepares
+        self._converts = converts or {}
         parameters = inspect.signature(function).parameters.values()
         self._public = [p for p in parameters if p.kind == p.KEYWORD_ONLY]
         self._positional = [p for p in parameters if p.kind != p.KEYWORD_ONLY]
@@ -69,6 +72,7 @@ class Protocol(Generic[P, R]):
             )
         given = inspect.signature(self._function).bind(*args, **kwargs)
         given.apply_defaults()
+        given.arguments.update(self._converted(given.kwargs))
         if len(given.args) == 2:
             session, value = given.args
             prepared = self._prepare(value, session.me, given.kwargs)
@@ -107,7 +111,10 @@ class Protocol(Generic[P, R]):
         for p in self._public:
             if given.setdefault(p.name, p.default) is p.empty:
                 raise InputError(f"{self.name} needs a value for the public parameter {p.name!r}.")
-        return {name: given[name] for name in names}
+        return {name: given[name] for name in names} | self._converted(given)
+
+    def _converted(self, public: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: convert(public[name]) for name, convert in self._converts.items()}
 
     def declaration(self, public: Mapping[str, Any] | None = None) -> Declaration | None:
         """What it says that each party learns with these public parameters, if it says so."""
@@ -156,17 +163,22 @@ class Protocol(Generic[P, R]):
 
 @overload
 def protocol(
-    *parties: str, name: str | None = None, declares: Declares = None
+    *parties: str, name: str | None = None, declares: Declares = None, converts: Converters = None
 ) -> Callable[[Callable[P, R]], Protocol[P, R]]: ...
 @overload
 def protocol(
-    *parties: str, name: str | None = None, declares: Declares = None, prepares: Callable[..., Any]
+    *parties: str,
+    name: str | None = None,
+    declares: Declares = None,
+    prepares: Callable[..., Any],
+    converts: Converters = None,
 ) -> Callable[[Callable[..., R]], Protocol[..., R]]: ...
 def protocol(
     *parties: str,
     name: str | None = None,
     declares: Declares = None,
     prepares: Callable[..., Any] | None = None,
+    converts: Converters = None,
 ) -> Callable[[Callable[..., R]], Protocol[..., R]]:
     """Declare a function as a protocol between the named parties.
 
@@ -186,6 +198,9 @@ def protocol(
         @mpc.protocol("alice", "bob", prepares=count)
         def pooled_counts(s, counts, *, values):
             return s.reveal(s.shares(counts))
+
+    `converts` has a function for each public parameter that can be given in several forms, as in
+    {"values": sorted}. The parties compare what it returns, which it must leave unchanged.
     """
     if len(parties) < 2 or not all(isinstance(party, str) for party in parties):
         raise InputError('Name at least two parties, as in @mpc.protocol("alice", "bob").')
@@ -198,7 +213,7 @@ def protocol(
     if len({party.lower() for party in parties}) < len(parties):
         raise InputError("Each party needs a name of its own, whatever the letter case.")
     return lambda function: Protocol(
-        function, parties, name or function.__name__, declares, prepares
+        function, parties, name or function.__name__, declares, prepares, converts
     )
 
 

@@ -219,3 +219,16 @@ def test_the_bundled_protocols_show_their_options():
     ]
     alice = shake(*settings, link_without_matcher)[0]
     assert_error(alice, mpc.MismatchError, "settings.method='paper', and alice with")
+
+
+def test_a_parameter_is_converted_before_it_is_compared_or_used():
+    @mpc.protocol("alice", "bob", converts={"values": sorted})
+    def first(s, *, values):
+        return values[0]
+
+    @mpc.protocol("alice", "bob")
+    def outer(s):
+        return first(s, values=[2, 1])
+
+    assert first.complete({"values": (2, 1)}) == first.complete({"values": [1, 2]})
+    assert mpc.simulate(first, public={"values": [2, 1]})["bob"] == mpc.simulate(outer)["bob"] == 1

@@ -29,10 +29,11 @@ def test_an_option_is_spelled_as_its_flag(written, shown):
 def test_a_command_shows_its_own_flag_for_a_parameter():
     @click.command()
     @click.option("--block", "blocks")
-    def command(blocks):
-        click.echo(with_flags("Leave `blocks=` out."))
+    @click.option("--fast", "speed", flag_value="high")
+    def command(blocks, speed):
+        click.echo(with_flags("Leave `blocks=` or `speed='high'` out."))
 
-    assert CliRunner().invoke(command).output == "Leave --block out.\n"
+    assert CliRunner().invoke(command).output == "Leave --block or --fast out.\n"
 
 
 @pytest.mark.skip(reason="some messages still name flags")
