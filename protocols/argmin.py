@@ -57,7 +57,7 @@ def argmin(
     least, height = rows.min(axis=1), _AT_ONCE // rows.shape[1]
     tiles = mpc.tiles(len(rows), height) or [slice(0)]
     found: mpc.Secret = mpc.concatenate(
-        [_first_within(rows[t], least[t], margin[t]) for t in tiles]
+        [_first_within(s, rows[t], least[t], margin[t]) for t in tiles]
     )
     return found.reshape(shape)
 
@@ -71,14 +71,20 @@ def _in_one_conversion(rows: mpc.Shares, margin: mpc.Shares) -> mpc.Secret:
     return found
 
 
-def _first_within(rows: mpc.Shares, least: mpc.Shares, margin: mpc.Shares) -> mpc.Secret:
+def _first_within(
+    s: mpc.Session, rows: mpc.Shares, least: mpc.Shares, margin: mpc.Shares
+) -> mpc.Secret:
     """From the last block of columns to the first, so that the earliest find stands."""
     found = None
     for start in reversed(range(0, rows.shape[1], _AT_ONCE)):
-        gaps = rows[:, start : start + _AT_ONCE] - least[:, None]
-        is_close = gaps <= margin[:, None]
-        if 2**gaps.bits >= gaps.modulus:  # a wide gap can wrap around to a negative one
-            is_close &= gaps >= 0
+        block = rows[:, start : start + _AT_ONCE]
+        if 2 ** (rows.bits + 1) < rows.modulus:
+            is_close = block - least[:, None] <= margin[:, None]
+        else:
+            # A wide gap wraps around to a negative one. On the parties' own halves, that is meant.
+            own = block.local - least.local[:, None]
+            gaps = s.shares(own, modulus=rows.modulus) / rows.scale
+            is_close = (gaps <= margin[:, None]) & (gaps >= 0)
         index = is_close.argmax(axis=1) | start
         found = index if found is None else mpc.where(is_close.any(axis=1), index, found)
     assert found is not None

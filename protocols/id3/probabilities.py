@@ -13,22 +13,22 @@ def percentages(
 
     Which of the two it is stays secret.
     """
-    totals = counts.sum(axis=1)[:, None]
-    both = mpc.concatenate([totals, counts * 200 + totals], axis=1)
-    wide = both.to_secret(mpc.UInt((201 * bound).bit_length()))
-    total = wide[:, :1].astype(mpc.UInt(max(bound, min_rows).bit_length()))
-    chosen = _rounded(wide[:, 1:], total, s.constant(inherited, PERCENT), min_rows=min_rows)
+    # The shares' ring has room for a count and no more, so the rest is done on secret arrays.
+    both = mpc.concatenate([counts.sum(axis=1)[:, None], counts], axis=1)
+    secret = both.to_secret(mpc.UInt(bound.bit_length()))
+    parents = s.constant(inherited, PERCENT)
+    chosen = _rounded(secret[:, 1:], secret[:, :1], parents, min_rows=min_rows)
     found: Array = s.reveal(chosen)
     return found
 
 
 @mpc.fuse
 def _rounded(
-    numerator: mpc.Secret, total: mpc.Secret, inherited: mpc.Secret, *, min_rows: int
+    count: mpc.Secret, total: mpc.Secret, inherited: mpc.Secret, *, min_rows: int
 ) -> mpc.Secret:
-    """numerator // (2·total) by long division, of which only seven steps can give a bit."""
-    room = mpc.UInt(max(numerator.type.bits, total.type.bits + PERCENT.bits))
-    rest, quotient = numerator.astype(room), inherited & 0
+    """(200·count + total) // (2·total) by long division: only seven steps can give a bit."""
+    room = mpc.UInt(total.type.bits + PERCENT.bits + 1)
+    rest, quotient = count.astype(room) * 200 + total.astype(room), inherited & 0
     for place in reversed(range(PERCENT.bits)):
         part = total.astype(room) << place + 1
         fits = rest >= part

@@ -78,11 +78,12 @@ def best_attributes(
     with s.section("x·ln x"):
         terms = xlnx(s, cells, bound, method=method, error=error)
     by_value = terms.raw[:, 0] - terms.raw[:, 1:].sum(axis=1)
-    ends = np.broadcast_to(widths, unused.shape)[unused].cumsum()
-    running = mpc.concatenate([[0], by_value.cumsum()[ends - 1]])
+    lengths = np.broadcast_to(widths, unused.shape)[unused]
+    attribute_of_value = np.arange(len(lengths)).repeat(lengths)
+    by_attribute = (by_value[: len(lengths)] * 0).at[attribute_of_value].add(by_value)
     # An entropy is at most ln(classes), which is less than the bits of their number.
     most = bound * counts.shape[2].bit_length() * terms.scale
-    scores = (running[1:] - running[:-1]).narrow(most.bit_length() + 1).reshape(len(counts), -1)
+    scores = by_attribute.narrow(most.bit_length() + 1).reshape(len(counts), -1)
     is_first = np.arange(len(widths)) == unused.argmax(axis=1)[:, None]
     rows = level.sizes(
         (counts.sum(axis=2) * is_first.repeat(widths, axis=1)).sum(axis=1), terms.modulus

@@ -77,8 +77,9 @@ def _exponent_and_rest(x: mpc.Secret, bits: int) -> tuple[mpc.Secret, mpc.Secret
     shift = (top & 0).astype(mpc.UInt(bits.bit_length()))
     for i in reversed(range((bits - 1).bit_length())):
         is_short = top < 2 ** (bits - 2**i)
-        top = mpc.where(is_short, top << 2**i, top)
+        top = mpc.where(is_short, (top & 2 ** (bits - 2**i) - 1) << 2**i, top)
         shift |= is_short.astype(shift.type) << i
     rounds_up = (top >> bits - 2 & 1) == 1
     wide = top.astype(mpc.Int(bits + 2))
-    return bits - 1 - shift + rounds_up, mpc.where(rounds_up, wide, wide << 1) - 2**bits
+    exponent = bits - 1 - shift.astype(mpc.Int(shift.type.bits + 1)) + rounds_up
+    return exponent, mpc.where(rounds_up, wide, wide << 1) - 2**bits

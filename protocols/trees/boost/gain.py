@@ -78,7 +78,8 @@ def _score(
     """log₂(D² / (left·right)) plus a constant that makes it positive, or 0 if not allowed."""
     bits = deviation.type.bits - 1
     size = (deviation ^ (deviation >> bits)).astype(mpc.UInt(bits)) | 1
-    score = (_log2(size) << 1) - (_log2(left) + _log2(right)) + (1 << _SCORE.bits - 1)
+    # The sum is below 2¹⁵, so flipping its 15 bits subtracts it from a constant, for free.
+    score = (_log2(size) << 1) + (_log2(left) + _log2(right) ^ 2**15 - 1)
     kept: mpc.Secret = mpc.where(is_allowed, score, 0)
     return kept
 
@@ -89,20 +90,26 @@ def _log2(x: mpc.Secret) -> mpc.Secret:
     exponent = (x & 0).astype(_SCORE)
     for stage in reversed(range((bits - 1).bit_length())):
         is_large = (x >> bits - 2**stage) != 0
-        x = mpc.where(is_large, x, x << 2**stage)
+        x = mpc.where(is_large, x, _low_bits(x, bits - 2**stage) << 2**stage)
         exponent ^= is_large.astype(_SCORE) << stage
-    mantissa = (x >> bits - 1 - _MANTISSA).astype(mpc.UInt(_MANTISSA))
+    mantissa = _low_bits(x >> bits - 1 - _MANTISSA, _MANTISSA).astype(mpc.UInt(_MANTISSA))
     correction = _entry(_CORRECTIONS, mantissa >> _MANTISSA - _TABLE_BITS)
     return (exponent << _MANTISSA) + (mantissa.astype(_SCORE) + correction)
 
 
 def _entry(table: list[int], index: mpc.Secret) -> mpc.Secret:
     """table[index], from a one-hot form of the index. That takes a gate for each entry."""
-    is_at = [(index | 1).astype(mpc.Bit)]
+    is_at = [(index & 0 | 1).astype(mpc.Bit)]
     for place in range(_TABLE_BITS):
-        upper = [each & (index >> place).astype(mpc.Bit) for each in is_at]
+        upper = [each & (index >> place & 1).astype(mpc.Bit) for each in is_at]
         is_at = [each ^ other for each, other in zip(is_at, upper, strict=True)] + upper
     found = (index & 0).astype(_SCORE)
     for entry, is_here in zip(table, is_at, strict=True):
         found ^= mpc.where(is_here, entry, found & 0)
     return found
+
+
+def _low_bits(x: mpc.Secret, count: int) -> mpc.Secret:
+    """Dropping the other bits is free, and tells the overflow check that losing them is meant."""
+    low: mpc.Secret = x & 2**count - 1
+    return low

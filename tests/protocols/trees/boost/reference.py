@@ -85,7 +85,8 @@ def best_fit(rows, members, g, h):
     return 2**24 * np.log(counts[1:] / counts[0] if len(counts) == 2 else counts / counts.sum())
 
 
-def train(rows, trees=50, max_depth=4, min_rows=20, learning_rate=0.2):
+def train(rows, trees=50, max_depth=4, min_rows=20, learning_rate=0.2, copies=1):
+    """Each row stands for `copies` equal ones, though it counts once towards `min_rows`."""
     schema, everyone = rows.schema, np.arange(len(rows))
     masks = [np.array(left_sides(a), bool).reshape(-1, len(a.values)) for a in schema.attributes]
     unit, rate = 256 if schema.scale else 4096, round(65536 * (learning_rate if trees > 1 else 1))
@@ -114,6 +115,6 @@ def train(rows, trees=50, max_depth=4, min_rows=20, learning_rate=0.2):
         return BinarySplit(attribute.name, tuple(np.array(attribute.values)[mask].tolist()), *sides)
 
     for _ in range(trees):
-        g, h = derivatives(rows, scores, unit)
+        g, h = (copies * each for each in derivatives(rows, scores, unit))
         grown.append(grow(everyone, 0))
     return BoostedTrees(schema, tuple(grown))
