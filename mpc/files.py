@@ -122,7 +122,8 @@ def _draft_of_stream(path: FilePath) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _draft(path: FilePath, unnamed: bool = False, private: bool = False) -> Iterator[Path]:
+def drafting(path: FilePath, *, unnamed: bool = False, private: bool = False) -> Iterator[Path]:
+    """The first half of `replacing`: a temporary path, which is gone after the block."""
     try:
         beside = _draft_beside(path, unnamed, private)
         with _draft_of_stream(path) if is_stream(path) else beside as draft:
@@ -133,7 +134,7 @@ def _draft(path: FilePath, unnamed: bool = False, private: bool = False) -> Iter
 
 def check_writable(path: FilePath) -> None:
     """Refuse an output path now, rather than after a long run. A key is never replaced."""
-    with _draft(path) as draft:
+    with drafting(path) as draft:
         draft.write_bytes(b"\n")  # a full disk still lets an empty file be made
         if _is_held_open(path):
             raise InputError(f"Cannot write {path}: {_HELD_OPEN}. Close it there.")
@@ -149,7 +150,7 @@ def _is_held_open(path: FilePath) -> bool:
     return False
 
 
-def _replace(path: FilePath, draft: Path) -> None:
+def _replace(path: FilePath, draft: Path, aside: Path | None) -> None:
     """A virus scanner lets go of a file soon. If a program does not, the result is not lost."""
     deadline = time.monotonic() + _PATIENCE
     while (_is_held_open(path) or _is_held_open(draft)) and time.monotonic() < deadline:
@@ -158,7 +159,34 @@ def _replace(path: FilePath, draft: Path) -> None:
     if _is_held_open(path):
         kept = draft.rename(target.with_stem(f"{target.stem}-{secrets.token_hex(4)}"))
         raise InputError(f"Cannot write {path}: {_HELD_OPEN}. The result is in {kept}.")
-    draft.replace(target)
+    if aside:
+        target.replace(aside)
+    try:
+        draft.replace(target)
+    except BaseException:
+        if aside:
+            aside.replace(target)
+        raise
+
+
+def flush(draft: Path) -> None:
+    """Write a draft through to the disk, or a power cut could leave its name on an empty file."""
+    with draft.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def publish(draft: Path, path: FilePath, aside: Path | None = None) -> None:
+    """The second half of `replacing`: put `draft` at `path`, and the old file at `aside`."""
+    if is_stream(path):
+        with draft.open("rb") as content, open_stream(path) as stream:
+            shutil.copyfileobj(content, stream)
+        return
+    with _name_beside(path) as name:
+        if draft.parent == _OPEN_FILES:
+            # The path is absolute. Any `src_dir_fd` makes Python follow the link.
+            os.link(draft, name, src_dir_fd=0)
+            draft = name
+        _replace(path, draft, aside)
 
 
 @contextlib.contextmanager
@@ -169,20 +197,10 @@ def replacing(path: FilePath, *, unnamed: bool = False, private: bool = False) -
     On Linux an `unnamed` draft is in no folder, so a killed process leaves none of it. Its path has
     no suffix, and works only in this process. A `private` file has mode 600 from the start.
     """
-    with _draft(path, unnamed, private) as draft:
+    with drafting(path, unnamed=unnamed, private=private) as draft:
         yield draft
-        if is_stream(path):
-            with draft.open("rb") as content, open_stream(path) as stream:
-                shutil.copyfileobj(content, stream)
-        else:
-            with draft.open("ab") as file:  # or a power cut could leave the name on an empty file
-                os.fsync(file.fileno())
-            with _name_beside(path) as name:
-                if draft.parent == _OPEN_FILES:
-                    # The path is absolute. Any `src_dir_fd` makes Python follow the link.
-                    os.link(draft, name, src_dir_fd=0)
-                    draft = name
-                _replace(path, draft)
+        flush(draft)
+        publish(draft, path)
 
 
 def write_text(path: FilePath, text: str) -> None:

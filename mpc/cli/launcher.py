@@ -20,6 +20,7 @@ from mpc.runtime.cost import Run
 from mpc.runtime.local import as_run
 from mpc.runtime.party import (
     DEFAULT_TIMEOUT,
+    Finish,
     Settings,
     blamed_on,
     load_config,
@@ -72,12 +73,16 @@ class Launcher:
         prepare: Prepare,
         *,
         uses: Mapping[str, str] | None = None,
+        finish: Finish | None = None,
     ) -> Run:
         """`prepare` gives the inputs by party and the public parameters. It is called once the
         keys are checked, and if it fails, peers that already wait are told to stop.
 
         With --explain it prints the page and ends the command. `uses` adds to that page what each
         role puts in, such as the names of its columns.
+
+        Where this party runs alone, `finish(s, result)` is called before it disconnects. That is
+        the place for an output that belongs with the peer's, written in `s.replacing`.
         """
         settings = Settings(
             self.timeout, self.simulates, checks_overflow=self.simulates, network=self.network
@@ -92,7 +97,7 @@ class Launcher:
         kernel.note_if_slow()
         with progress_display() as progress:
             if me:
-                run = self._run_alone(setup, prepare, progress)
+                run = self._run_alone(setup, prepare, progress, finish)
             else:
                 with CommandProcesses(protocol) as runner:
                     inputs, public = self._prepared(setup, None, prepare)
@@ -101,7 +106,9 @@ class Launcher:
             self._record.note_run(run)
         return run
 
-    def _run_alone(self, setup: Setup, prepare: Prepare, progress: Progress) -> Run:
+    def _run_alone(
+        self, setup: Setup, prepare: Prepare, progress: Progress, finish: Finish | None
+    ) -> Run:
         assert setup.me and setup.listed is not None and self.key
         config = load_config(setup.protocol, setup.me, setup.listed, self.key)
         with telling_peers_of_failure(config, self.timeout):
@@ -112,8 +119,10 @@ class Launcher:
         if sys.stderr.isatty():
             peers = " and ".join(route.name for route in config.routes)
             click.echo(f"Connecting to {peers}, for up to {self.timeout:g} s.", err=True)
-        agreed = self._record.note_identifier if self._record else None
-        return run_alone(setup.protocol, config, own, public, setup.settings, progress, agreed)
+        on_handshake = self._record.note_identifier if self._record else None
+        return run_alone(
+            setup.protocol, config, own, public, setup.settings, progress, on_handshake, finish
+        )
 
     def _prepared(
         self, setup: Setup, key: Key | None, prepare: Prepare

@@ -39,6 +39,8 @@ MAX_TIMEOUT = 1_000_000
 _FAREWELL = 2.0
 """Seconds that a party with a bad input tries to reach its peers, so that they stop waiting."""
 
+Finish = Callable[[Session, Any], None]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -94,17 +96,19 @@ def run(
     settings: Settings,
     progress: Progress | None = None,
     cancel: threading.Event | None = None,
-    agreed: Callable[[str], None] | None = None,
+    on_handshake: Callable[[str], None] | None = None,
+    finish: Finish | None = None,
 ) -> Outcome:
-    """`agreed` is told the run's identifier as soon as there is one, since the run may fail."""
+    """`on_handshake` is told the run's identifier as soon as there is one, since the run may fail.
+    `finish` gets the session and the result while the parties are still connected."""
     with (
         blamed_on(config.names[config.me]),
         Network(config.me, config.routes, config.key, settings.timeout, cancel) as network,
     ):
         keep_freed_memory()
-        backends, identifier = _agree(protocol, network, public, settings, config.names)
-        if agreed:
-            agreed(identifier)
+        backends, identifier = _shake_hands(protocol, network, public, settings, config.names)
+        if on_handshake:
+            on_handshake(identifier)
         channels = {peer: backend.channel for peer, backend in backends.items()}
         guard = Guard(protocol.name, lambda: protocol.declaration(public))
         recorder = Recorder(channels, settings.keeps_view, guard)
@@ -120,16 +124,21 @@ def run(
             if progress:
                 progress(description, done, total)
 
-        session = Session(config.me, protocol.parties, pairs, recorder, report, config.names)
+        session = Session(
+            config.me, protocol.parties, pairs, recorder, report, config.names, identifier
+        )
         try:
             result = protocol.start(session, prepared, public)
+            record = recorder.close()
+            if finish:
+                finish(session, result)
         finally:
             for pair in pairs.values():
                 pair.context.is_open = False
-        return Outcome(result, recorder.close(), identifier)
+        return Outcome(result, record, identifier)
 
 
-def _agree(
+def _shake_hands(
     protocol: Protocol[..., Any],
     network: Network,
     public: dict[str, Any],
@@ -149,15 +158,15 @@ def _agree(
         run_id, features = agree(channel, network.me, protocol, public, settings.network.name, own)
         tokens[peer] = features["token"]
         # Tiles must be the same on both sides, and the slower kernel needs the larger ones.
-        agreed = max(scratch, min(features["scratch"], Reference.scratch))
-        if agreed == Reference.scratch > scratch:
+        common = max(scratch, min(features["scratch"], Reference.scratch))
+        if common == Reference.scratch > scratch:
             logging.getLogger("twoparty").warning(
                 "Note: %s has only the NumPy kernel, which is many times slower on large jobs.",
                 known_as[peer],
             )
         is_first = names.index(network.me) < names.index(peer)
         kind = Clear if settings.simulates else Engine
-        backends[peer] = kind(MeteredChannel(channel, settings.network), is_first, run_id, agreed)
+        backends[peer] = kind(MeteredChannel(channel, settings.network), is_first, run_id, common)
     joined = " ".join(f"{tokens[name]:x}" for name in names)
     return backends, hashlib.sha256(joined.encode()).hexdigest()[:32]
 
@@ -224,10 +233,13 @@ def run_alone(
     public: Mapping[str, Any] | None,
     settings: Settings,
     progress: Progress | None,
-    agreed: Callable[[str], None] | None = None,
+    on_handshake: Callable[[str], None] | None = None,
+    finish: Finish | None = None,
 ) -> Run:
     public = protocol.complete(public)
-    outcome = run(protocol, config, prepared, public, settings, progress, agreed=agreed)
+    outcome = run(
+        protocol, config, prepared, public, settings, progress, None, on_handshake, finish
+    )
     outcome.record.ended = time.monotonic()  # by now the last party has returned
     cost, names = total_cost({config.me: outcome.record}), config.names
     for opening in cost.revealed:

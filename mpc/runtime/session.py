@@ -3,13 +3,14 @@
 import contextlib
 import copy
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mpc.circuits.circuit import Circuit
 from mpc.files import FilePath
-from mpc.runtime import alignment, joins, noise, storage, transfers
+from mpc.runtime import alignment, joins, noise, outputs, storage, transfers
 from mpc.runtime.alignment import Alignment, Numbering
 from mpc.runtime.exchanges import Pair, as_shape
 from mpc.runtime.recorder import Recorder
@@ -37,11 +38,13 @@ class Session:
         recorder: Recorder,
         progress: Progress,
         names: dict[str, str],
+        identifier: str,
     ) -> None:
         self.me = me
         self.parties = parties
         self.names = names
         """What to call each party in a message. The parties' copies may differ."""
+        self._identifier = identifier
         self._pairs = pairs
         self._recorder = recorder
         self._progress = progress
@@ -291,7 +294,21 @@ class Session:
     def save(self, shares: Shares, path: FilePath) -> None:
         """Keep this party's half of `shares` for a later run, in a file that only its user can
         read. Each party gives its own `path`."""
-        storage.save(self._pair(), shares, path)
+        storage.save(self._pair(), shares, path, self._identifier)
+
+    def replacing(
+        self, path: FilePath | None, *, private: bool = False
+    ) -> contextlib.AbstractContextManager[Path]:
+        """A `with` block for files that belong together: all parties replace theirs, or none does.
+
+        Each party gives its own `path`, or None if it has no file, and gets a temporary path to
+        write to. A `private` file can be read only by its user.
+
+            with s.replacing(f"slots-{s.me}.txt", private=True) as draft:
+                draft.write_text(str(slots))
+        """
+        pairs = [self._pair(party) for party in self.parties if party != self.me]
+        return outputs.replacing(pairs, path, self._identifier, private)
 
     def load(self, path: FilePath) -> Shares:
         """The shares that `save` kept. Halves that do not belong together are refused."""

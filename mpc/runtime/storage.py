@@ -15,6 +15,7 @@ import numpy as np
 from mpc import files
 from mpc.primitives.randomness import Random
 from mpc.primitives.rings import Ring
+from mpc.runtime import outputs
 from mpc.runtime.exchanges import Pair, as_shape
 from mpc.typing import Array
 from mpc.values import opening
@@ -30,8 +31,7 @@ _MAX_HEADER = 4_000_000
 _DIGEST = 32
 
 
-def save(pair: Pair, x: object, path: files.FilePath) -> None:
-    """Neither old half is replaced until both new ones are written."""
+def save(pair: Pair, x: object, path: files.FilePath, run: str) -> None:
     if not isinstance(x, Shares):
         raise InputError("s.save takes shares. Convert a secret array first, with .to_shares().")
     pair.context.admit(x._context)
@@ -43,18 +43,9 @@ def save(pair: Pair, x: object, path: files.FilePath) -> None:
     # A share can be a party's own addend. Masked, one file alone is noise.
     mask = _uniform(x._ring, seed.tobytes(), x.size).reshape(x._data.shape)
     masked = x._new(x._data + mask if pair.context.backend.is_first else x._data - mask, x._bounds)
-    head = _head(pair, x, token.tobytes().hex())
-    content = head + opening.half(masked).tobytes()
-    with files.replacing(path, unnamed=True, private=True) as draft:
+    content = _head(pair, x, token.tobytes().hex()) + opening.half(masked).tobytes()
+    with outputs.replacing([pair], path, run, private=True) as draft:
         draft.write_bytes(content + hashlib.sha256(content).digest())
-        _wait_for_peer(pair)
-    _wait_for_peer(pair)
-    with open(path, "rb") as file:
-        if file.readline(_MAX_HEADER) != head:
-            raise InputError(
-                f"Both parties wrote {path}, so one half is lost. Give each its own file, as in "
-                'f"weights-{s.me}.shares".'
-            )
 
 
 def load(pair: Pair, path: files.FilePath) -> Shares:
@@ -86,10 +77,6 @@ def _checked(path: files.FilePath) -> files.FilePath:
 def _uniform(ring: Ring, seed: bytes, count: int) -> Array:
     pads = Random(seed).bytes(count * ring.pad_size)
     return ring.from_pads(pads.reshape(count, ring.pad_size)) if count else np.empty(0, ring.dtype)
-
-
-def _wait_for_peer(pair: Pair) -> None:
-    pair.channel.exchange(np.empty(0, np.uint8))
 
 
 def _head(pair: Pair, x: Shares, token: str) -> bytes:

@@ -115,7 +115,7 @@ def test_a_failed_save_keeps_both_old_halves(tmp_path):
 @pytest.mark.parametrize(
     ("message", "use"),
     [
-        ("Both parties wrote", lambda s, folder: s.save(s.shares(1), folder / "same")),
+        ("Both parties would write", lambda s, folder: s.save(s.shares(1), folder / "same")),
         ("ordinary file", lambda s, folder: s.save(s.shares(1), folder)),
         ("takes shares", lambda s, folder: s.save(s.constant(1, mpc.Bit), folder / s.me)),
         ("Cannot read", lambda s, folder: s.load(folder / s.me)),
