@@ -3,9 +3,11 @@
 import os
 import socket
 import ssl
+import urllib.request
 from collections.abc import Callable
 from typing import Any
 
+import truststore
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import (
     ConnectionClosed,
@@ -14,8 +16,8 @@ from websockets.exceptions import (
     InvalidStatus,
     ProxyError,
 )
-from websockets.proxy import get_proxy, parse_proxy
-from websockets.uri import parse_uri
+from websockets.proxy import parse_proxy
+from websockets.uri import WebSocketURI, parse_uri
 
 from transport.errors import PeerError
 from transport.relay.connection import OPTIONS, Watched
@@ -27,6 +29,9 @@ _REFUSALS = {
     Refusal.PEER: "does not know the key that this parties file has for {peer}. Compare the files.",
     Refusal.FULL: "has too many connections from this party for {peer}. End another run.",
 }
+
+_NEXT_ADDRESS_SECONDS = 0.25
+"""How long one of a name's addresses may be silent before the next is dialled too (RFC 8305)."""
 
 
 class Call(Watched, ClientConnection):
@@ -45,11 +50,13 @@ class Path:
     def __init__(self, url: str, peer: str, tell: Callable[[str], None]) -> None:
         self._url, self._peer, self._tell = url, peer, tell
         self._options: dict[str, Any] = {**OPTIONS, "proxy": None}
+        self._options["happy_eyeballs_delay"] = _NEXT_ADDRESS_SECONDS
         self._relay, self._proxy = f"relay at {url}", ""
         uri = parse_uri(url)
         if uri.secure:
-            self._options["ssl"] = ssl.create_default_context()
-        if proxy := get_proxy(uri):
+            self._options["ssl"] = _tls_context()
+        self._variable, proxy = _proxy_setting(uri)
+        if proxy:
             self._use(proxy if "://" in proxy else f"http://{proxy}")
         self._is_at_proxy = self._has_failed = False
 
@@ -60,9 +67,12 @@ class Path:
             parsed = None
         if parsed is None or parsed.scheme not in ("http", "https"):
             raise PeerError(  # without the setting, which may hold a password
-                "The proxy setting cannot be used. Set HTTPS_PROXY to http://HOST:PORT or "
-                "http://USER:PASSWORD@HOST:PORT, with any / ? # or @ in the password as %XX."
+                f"The proxy setting cannot be used: {self._variable} is not that of a web proxy. "
+                "Set HTTPS_PROXY to http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, with any "
+                "/ ? # or @ in the password as %XX. To dial directly, put the relay in NO_PROXY."
             )
+        if parsed.scheme == "https":
+            self._options["proxy_ssl"] = _tls_context()
         self._options["proxy"] = proxy
         self._proxy = f"proxy at {parsed.host}:{parsed.port}"
 
@@ -92,10 +102,13 @@ class Path:
         leg = self._proxy if self._is_at_proxy else self._relay
         match error:
             case ssl.SSLCertVerificationError():
+                place = "the system's certificates, or name its file in SSL_CERT_FILE"
+                if path := os.environ.get("SSL_CERT_FILE"):
+                    place = f"{path}, which SSL_CERT_FILE names"
                 return (
                     f"The certificate of the {leg} is not trusted: "
-                    f"{error.verify_message.rstrip('.')}. To trust an authority of your own, add "
-                    "it to the system's certificates, or name its file in SSL_CERT_FILE."
+                    f"{error.verify_message.rstrip('.')}. If its authority is unknown here, add "
+                    f"that to {place}."
                 )
             case InvalidProxyStatus():
                 return self._proxys_answer(error.response.status_code)
@@ -109,7 +122,7 @@ class Path:
             case Malformed():
                 cause = "sent a malformed message. Check that it runs the same twoparty."
             case ProxyError():
-                cause = "hung up, or does not speak HTTP. Check HTTPS_PROXY."
+                cause = f"hung up, or does not speak HTTP. Check {self._variable}."
             case TimeoutError() if self._is_at_proxy:
                 cause = "does not answer. It may be down, or be waiting for the host behind it."
             case TimeoutError():
@@ -139,6 +152,37 @@ class Path:
         else:
             cause = f"refuses to connect to {self._url}. Ask for that host and port to be allowed"
         return f"The {self._proxy} answers with HTTP {status}. It {cause}."
+
+
+def _tls_context() -> ssl.SSLContext:
+    """Trusts the system's authorities, and those in SSL_CERT_FILE.
+
+    Python's own default lacks the keychain of macOS. From 3.13 on it also refuses an authority
+    without a key usage extension, which many companies have and browsers accept.
+    """
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # the file may lack the root
+    if path := os.environ.get("SSL_CERT_FILE"):
+        try:
+            context.load_verify_locations(path)
+        except OSError as error:
+            is_read = isinstance(error, ssl.SSLError)
+            cause = "It has no certificate in PEM format" if is_read else error.strerror
+            raise PeerError(f"SSL_CERT_FILE cannot be used: {path}. {cause}.") from error
+    return context
+
+
+def _proxy_setting(uri: WebSocketURI) -> tuple[str, str]:
+    """The variable that names the proxy, and its value. Both are empty for a direct call.
+
+    The library's own choice would put SOCKS_PROXY first, and lacks ALL_PROXY.
+    """
+    proxies = urllib.request.getproxies()
+    if not urllib.request.proxy_bypass(f"{uri.host}:{uri.port}"):
+        for scheme in ["https", "all"] if uri.secure else ["https", "http", "all"]:
+            if scheme in proxies:
+                return f"{scheme.upper()}_PROXY", proxies[scheme]
+    return "", ""
 
 
 def is_lasting(error: Exception) -> bool:

@@ -9,10 +9,12 @@ import ssl
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import Self
 
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
+from websockets.http11 import Request, Response
 
 from transport.memory import keep_freed_memory
 from transport.relay.connection import OPTIONS, Watched, first_of
@@ -105,6 +107,7 @@ class Relay:
                 sock=lobby,
                 ssl=self._tls,
                 create_connection=_Caller,
+                process_request=_answer_health_check,
                 open_timeout=ADMISSION_SECONDS,
                 close_timeout=1,
                 server_header=None,
@@ -180,6 +183,16 @@ class Relay:
             if each and not each.dismissed.is_set():
                 each.dismissed.set()
                 self._guests[each.hello.public_key, each.hello.peer_key].remove(each)
+
+
+def _answer_health_check(caller: ServerConnection, request: Request) -> Response | None:
+    """A load balancer asks without WebSocket's headers, and takes all but 200 for a failure.
+
+    A party's request whose `Upgrade` a web server has dropped still has its key, and must fail.
+    """
+    if request.method not in ("GET", "HEAD") or "Sec-WebSocket-Key" in request.headers:
+        return None
+    return caller.respond(HTTPStatus.OK, "" if request.method == "HEAD" else "OK\n")
 
 
 async def _forward(guest: _Guest) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import hmac
+import http.client
 import random
 import socket
 import threading
@@ -148,3 +149,21 @@ def test_a_party_that_stops_reading_stops_its_peer_and_is_dropped(hub, monkeypat
     assert 0 < most < 3 * MAX_MESSAGE
     assert len(sent) < 300  # nearly all of it in the system's buffers
     wait_until(lambda: not any(relay._guests.values()), "both to be dropped")
+
+
+@pytest.mark.parametrize(
+    ("method", "headers", "status"),
+    [
+        ("GET", {}, 200),
+        ("HEAD", {"Connection": "close"}, 200),
+        # A party's request, behind a web server that does not pass WebSockets on.
+        ("GET", {"Connection": "close", "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ=="}, 426),
+    ],
+)
+def test_a_health_check_gets_200_and_no_name(hub, method, headers, status):
+    hub.serve()
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", hub.port, PATIENCE)) as web:
+        web.request(method, "/health", headers=headers)
+        answer = web.getresponse()
+        assert answer.status == status
+        assert b"alice" not in answer.read()
