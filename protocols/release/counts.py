@@ -1,0 +1,42 @@
+"""Numbers of people, suppressed and rounded before they are opened."""
+
+import numpy as np
+
+import mpc
+from mpc.typing import Array
+from protocols.release.rules import Rules
+
+WITHHELD = -1
+"""What is opened in place of a count that the rules hold back, whatever the reason."""
+
+COUNT = mpc.Int(30)
+
+
+def as_count(counts: mpc.Secret | mpc.Shares) -> mpc.Secret:
+    """Numbers of people as a secret array of one type."""
+    return counts.to_secret(COUNT) if isinstance(counts, mpc.Shares) else counts.astype(COUNT)
+
+
+def open_counts(
+    s: mpc.Session,
+    counts: mpc.Secret | mpc.Shares,
+    rules: Rules,
+    withhold: mpc.Secret | None = None,
+) -> Array:
+    """Open each count as the nearest multiple of `rules.round_to`, or as `WITHHELD`.
+
+    Args:
+        counts: Numbers of people, in any shape.
+        rules: A count below `rules.min_cell`, zero included, is withheld.
+        withhold: Secret bits for counts to withhold as well. They look the same as small ones.
+
+    Example:
+        open_counts(s, s.shares(own), Rules())  # [-1, 10, 115] for the sums [7, 8, 114]
+    """
+    exact, step = as_count(counts), rules.round_to
+    is_withheld = exact < rules.min_cell
+    if withhold is not None:
+        is_withheld |= withhold
+    steps = exact if step == 1 else (exact + step // 2) // step
+    opened = np.asarray(s.reveal(mpc.where(is_withheld, WITHHELD, steps)))
+    return np.where(opened == WITHHELD, WITHHELD, opened * step)
