@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import mpc
+from mpc.runtime.local import as_run
+from mpc.runtime.party import Settings
+from mpc.runtime.runners import Threads
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -48,3 +51,9 @@ def command(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "--debug" in arguments or "Traceback" not in done.stderr
     return done
+
+
+def between_sites(protocol, public, **inputs):
+    """A simulation in which each party takes the other for another site."""
+    with Threads(protocol) as runner:
+        return as_run(runner.run(inputs, public, Settings(simulates=True, is_local=False)))

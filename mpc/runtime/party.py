@@ -9,7 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mpc import kernel
@@ -49,6 +49,7 @@ class Settings:
     checks_overflow: bool = False
     keeps_view: bool = False
     network: NetworkModel = LAN
+    is_local: bool = True
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,14 @@ def run(
                 progress(description, done, total)
 
         session = Session(
-            config.me, protocol.parties, pairs, recorder, report, config.names, identifier
+            config.me,
+            protocol.parties,
+            pairs,
+            recorder,
+            report,
+            config.names,
+            identifier,
+            settings.is_local,
         )
         try:
             result = protocol.start(session, prepared, public)
@@ -236,7 +244,7 @@ def run_alone(
     on_handshake: Callable[[str], None] | None = None,
     finish: Finish | None = None,
 ) -> Run:
-    public = protocol.complete(public)
+    public, settings = protocol.complete(public), replace(settings, is_local=False)
     outcome = run(
         protocol, config, prepared, public, settings, progress, None, on_handshake, finish
     )

@@ -39,11 +39,15 @@ class Session:
         progress: Progress,
         names: dict[str, str],
         identifier: str,
+        is_local: bool,
     ) -> None:
         self.me = me
         self.parties = parties
         self.names = names
         """What to call each party in a message. The parties' copies may differ."""
+        self.is_local = is_local
+        """Whether one user runs all parties, and so has all inputs. Between sites, a protocol may
+        refuse more. It must not give another result."""
         self._identifier = identifier
         self._pairs = pairs
         self._recorder = recorder
