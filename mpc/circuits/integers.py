@@ -7,6 +7,8 @@ from mpc.circuits.circuit import ONE, ZERO
 
 ADDER = 5
 """Gates for each bit of a sum of two secret numbers."""
+_KARATSUBA = 20
+"""From this width on, three products of half the width take fewer gates than one."""
 
 
 def constant(value: int, bits: int) -> Word:
@@ -118,6 +120,33 @@ def multiply(c: Builder, x: Word, y: Word, bits: int, signed: bool = False) -> W
     return total
 
 
+def full_product(c: Builder, x: Word, y: Word) -> Word:
+    """All bits of the product of two unsigned numbers of one width, by Karatsuba's method."""
+    bits, half = len(x), len(x) // 2
+    if min(variable_bits(x), variable_bits(y)) < _KARATSUBA or c.is_known(x) or c.is_known(y):
+        return multiply(c, x, y, 2 * bits)
+    low, high = full_product(c, x[:half], y[:half]), full_product(c, x[half:], y[half:])
+    sums = (add(c, resize(e[:half], bits - half + 1), [*e[half:], ZERO]) for e in (x, y))
+    middle = full_product(c, *sums)[: bits + 1]
+    for part in (low, high):
+        middle = subtract(c, middle, resize(part, bits + 1))
+    return low[:half] + add(c, low[half:] + high, resize(middle, 2 * bits - half))
+
+
+def upper_product(c: Builder, x: Word, y: Word, dropped: int) -> Word:
+    """The unsigned product without its lowest `dropped` bits, whose partial products are left out
+    too. So it falls short by less than one unit for each bit of the shorter factor."""
+    if c.is_known(x):
+        x, y = y, x
+    total = constant(0, len(x) + len(y) - dropped)
+    for i, bit in enumerate(y):
+        row, start = keep_if(c, bit, x[max(0, dropped - i) :]), max(0, i - dropped)
+        if row and bit != ZERO:
+            end = start + len(row)
+            total[start:end], total[end] = _add_by_ripple(c, total[start:end], row, ZERO)
+    return total
+
+
 def _divide_unsigned(c: Builder, x: Word, y: Word) -> tuple[Word, Word]:
     """Long division. The running remainder is only as wide as it can be by then."""
     bits = len(y)
@@ -151,6 +180,20 @@ def divide(c: Builder, x: Word, y: Word, signed: bool) -> tuple[Word, Word]:
     quotient = [c.xor(sign, bit) for bit in quotient]
     rest = add(c, [c.xor(sign, bit) for bit in rest], keep_if(c, sign, y))
     return keep_if(c, nonzero, quotient), keep_if(c, nonzero, negate_if(c, flipped, rest))
+
+
+def square_root(c: Builder, x: Word) -> tuple[Word, Word]:
+    """⌊√x⌋ of an unsigned number, digit by digit, and what its square falls short by."""
+    x = x + [ZERO] * (len(x) % 2)
+    c.expect(ADDER * len(x) ** 2 // 8)
+    root: Word = []
+    rest: Word = []
+    for i in reversed(range(0, len(x), 2)):
+        rest = resize(x[i : i + 2] + rest, len(root) + 3)
+        difference, fits = try_subtract(c, rest, [ONE, ZERO, *root, ZERO])
+        rest = select(c, fits, difference, rest)
+        root = [fits, *root]
+    return root, rest
 
 
 def shift_right(c: Builder, x: Word, amount: Word, fill: int = ZERO) -> Word:
