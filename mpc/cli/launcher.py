@@ -67,6 +67,10 @@ class Launcher:
         named = (name for name, party in (self._listed or {}).items() if party.role == role)
         return next(named, role)
 
+    def lists(self, role: str) -> bool:
+        """Whether the parties file has a party with this role."""
+        return any(party.role == role for party in (self._listed or {}).values())
+
     def run(
         self,
         protocol: Protocol[..., Any],

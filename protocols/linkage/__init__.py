@@ -7,7 +7,11 @@
     all_pairs/    `link_without_matcher`, in which the holders compare all vectors securely
     evaluation/   accuracy, the paper's experiments and generated files
 
-The files beside these hold what several protocols use.
+The files beside these hold what several protocols use. Start with these:
+
+    kinds.py, agreement.py, households.py    what a field's agreement means
+    methods.py, settings.py                  each method's options
+    links.py, bands.py                       what a holder is shown
 """
 
 from typing import TYPE_CHECKING, Any

@@ -1,15 +1,15 @@
 """What the declarations of several modes of linkage have in common."""
 
 import mpc
-from protocols.linkage.settings import HOLDERS
+from protocols.linkage.methods import HOLDERS
 
 PROBING = (
     "A holder can put any person into its file to learn whether the other has them, and can "
     "compare the results of several runs."
 )
-SCORES = (
-    "A score can identify the other holder's value, even in a false link: a holder can try every "
-    "name or date on a list. That is easiest with one field or a loose --threshold."
+BANDS = (
+    "A link's band hints at how closely the two records agree. A false link shows that the other "
+    "has a stranger with much the same values."
 )
 NO_VALUES = "Any column that is not compared, or any value as it stands in another party's file."
 

@@ -7,8 +7,8 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage.methods import HOLDERS
 from protocols.linkage.records import Records
-from protocols.linkage.settings import HOLDERS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,13 +18,18 @@ TOKEN_BYTES = 12
 
 @dataclass(frozen=True, repr=False)
 class Links:
-    """A holder's linked `rows`, each with a score and a token that the other holder has too."""
+    """A holder's linked `rows`, each with a token that the other holder has too.
+
+    A link's score stands for one of three bands, and a higher one is a better match.
+    """
 
     rows: Array
     tokens: list[str]
     scores: Array
     order: Array
     """The row behind each of this holder's pseudonyms."""
+    vectors: Array | None = None
+    """After comparing all pairs by one of the paper's methods, the vector of each linked row."""
 
     @classmethod
     def of(cls, pseudonyms: Array, tokens: Array, scores: Array, order: Array) -> "Links":
@@ -48,13 +53,29 @@ class Links:
 
 
 def joined(alice: Links, bob: Links) -> tuple[Array, Array, Array]:
-    """The rows and score of each linked pair, for someone who has both holders' results."""
+    """Alice's row, bob's row and the score of each link, for someone who has both results.
+
+    Example:
+        rows_a, rows_b, scores = joined(run["alice"], run["bob"])
+    """
+    ours, theirs = _paired(alice, bob)
+    return alice.rows[ours], bob.rows[theirs], np.minimum(alice.scores[ours], bob.scores[theirs])
+
+
+def distances(alice: Links, bob: Links) -> Array:
+    """The distance of each link in `joined`, from both holders' `vectors`."""
+    assert alice.vectors is not None and bob.vectors is not None
+    ours, theirs = _paired(alice, bob)
+    found: Array = np.linalg.norm(alice.vectors[ours].astype(float) - bob.vectors[theirs], axis=1)
+    return found
+
+
+def _paired(alice: Links, bob: Links) -> tuple[Array, Array]:
+    """The positions in both results of each link."""
     many, one = (bob, alice) if len(bob) > len(alice) else (alice, bob)
-    row_of = dict(zip(one.tokens, one.rows.tolist(), strict=True))
-    partners = np.array([row_of[token] for token in many.tokens], np.int64)
-    if many is bob:
-        return partners, bob.rows, bob.scores
-    return alice.rows, partners, alice.scores
+    position_of = {token: position for position, token in enumerate(one.tokens)}
+    partners = np.array([position_of[token] for token in many.tokens], np.int64)
+    return (partners, np.arange(len(bob))) if many is bob else (np.arange(len(alice)), partners)
 
 
 def assign(rows: Array, columns: Array, scores: Array, many: str | None) -> Array:
@@ -85,17 +106,17 @@ def _is_first(records: Array) -> Array:
 
 
 def holders_parts(
-    rows: Array, columns: Array, scores: Array, many: str | None, random: mpc.Random
+    rows: Array, columns: Array, bands: Array, many: str | None, random: mpc.Random
 ) -> list[tuple[Array, Array, Array]]:
-    """What each holder is told: its own linked records, with a token and a score for each.
+    """What each holder is told: its own linked records, with a token and a band for each.
 
     The records are sorted, so their order says nothing about the other file. One with several
-    partners appears once, with its best score, and all its partners get its token.
+    partners appears once, with its best band, and all its partners get its token.
     """
     groups, group = np.unique(rows if many == "bob" else columns, return_inverse=True)
     tokens = random.bytes(TOKEN_BYTES * len(groups)).reshape(-1, TOKEN_BYTES)[group]
-    order, results = np.argsort(-scores, kind="stable"), []
+    order, results = np.argsort(bands, kind="stable")[::-1], []
     for side in (rows, columns):
         records, first = np.unique(side[order], return_index=True)
-        results.append((records.astype("<i8"), tokens[order[first]], scores[order[first]]))
+        results.append((records.astype("<i8"), tokens[order[first]], bands[order[first]]))
     return results

@@ -1,7 +1,6 @@
 """What both methods without a matcher settle before they compare: padding, and the cost."""
 
 import mpc
-from protocols.linkage.records import Records
 
 _SLOW_RATE = 12.5e6
 """Bytes a second at 100 Mbit/s."""
@@ -9,13 +8,13 @@ _SLOW_RATE = 12.5e6
 
 def check_pad_to(pad_to: int | None, most: int) -> None:
     if pad_to is not None and not (isinstance(pad_to, int) and 0 < pad_to <= most):
-        raise mpc.InputError(f"--pad-to must be from 1 to {most:,}.")
+        raise mpc.InputError(f"`pad_to=` must be from 1 to {most:,}.")
 
 
-def check_padding(records: Records, pad_to: int | None) -> None:
-    if pad_to is not None and len(records) > pad_to:
+def check_padding(rows: int, pad_to: int | None) -> None:
+    if pad_to is not None and rows > pad_to:
         raise mpc.InputError(
-            f"A file has more than {pad_to:,} records. Raise --pad-to, on both sides alike."
+            f"A file has more than {pad_to:,} records. Raise `pad_to=`, on both sides alike."
         )
 
 

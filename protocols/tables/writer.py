@@ -38,8 +38,19 @@ def write_csv(
         _print(_pieces(batches, header, ","))
         return
     check_csv_path(path)
+    with replacing(path, unnamed=True) as draft:
+        draft_csv(draft, path, batches, header)
+
+
+def draft_csv(
+    draft: Path,
+    path: FilePath,
+    batches: Iterable[pl.DataFrame],
+    header: Sequence[str] | None = None,
+) -> None:
+    """Write the temporary file that is to replace `path`, whose suffix chooses the separator."""
     separator = "\t" if Path(path).suffix.lower() in (".tsv", ".tab") else ","
-    with replacing(path, unnamed=True) as draft, draft.open("w+b") as file:
+    with draft.open("w+b") as file:
         ascii_only = True
         for piece in _pieces(batches, header, separator):
             if ascii_only and not piece.isascii():

@@ -1,4 +1,4 @@
-"""The work of `mpc link run`: read the files, run the parties, and report the result."""
+"""The work of `mpc link run`: run the parties of one mode, and report the result."""
 
 import contextlib
 import dataclasses
@@ -6,7 +6,7 @@ import functools
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,27 +16,34 @@ from mpc.cli.launcher import Prepare
 from mpc.files import write_text
 from mpc.streams import is_stream
 from protocols.alignment import AlignedIds
-from protocols.linkage import disclosure
 from protocols.linkage.all_pairs import protocol as all_pairs
 from protocols.linkage.all_pairs.record_vectors import HIGHEST_DEFAULT
 from protocols.linkage.keys import protocol as keys
 from protocols.linkage.keys.plan import KeysPlan
+from protocols.linkage.kinds import is_exact
 from protocols.linkage.links import Links
 from protocols.linkage.matcher import protocol as with_matcher
 from protocols.linkage.matcher.matching import Matcher, Summary
 from protocols.linkage.matcher.workers import check_cluster
-from protocols.linkage.planning import check_padding
+from protocols.linkage.methods import HOLDERS, Embedding
 from protocols.linkage.records import Records
-from protocols.linkage.records.diagnosis import explain
-from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.records.diagnosis import explain, explain_unseen
+from protocols.linkage.settings import Settings, as_embedding
 from protocols.tables.text import counted
+from protocols.tables.writer import check_csv_path
 
 from ..table_options import check_output, tell
+from . import outputs
 from .options import Files
 
 MATCHER_WARNING = (
     "The matcher sees no names or ids, but from the vectors' frequencies it could recover most "
-    "names. It must be trusted not to try. --no-matcher needs no such trust."
+    "names. It must be trusted not to try. Linkage by keys needs no such trust."
+)
+_ALL_PAIRS_NOTE = "Comparing all pairs. --method keys discloses less, and suits large files."
+_SINGLE_FIELD_NOTE = (
+    "With a single field, keys link only values that are equal and rare. To allow for typing "
+    "errors, compare more fields, or use --matcher, or --no-matcher --method scored."
 )
 _CLUSTER = "It passes all that it receives to a Dask cluster (--cluster)."
 
@@ -49,9 +56,8 @@ class Job:
     output: str | None
     records: dict[str, Records] = field(default_factory=dict)
 
-    def _prepare(self, writes_table: bool = True) -> Settings:
-        from protocols.tables.writer import check_csv_path
-
+    def _settings(self, writes_table: bool = True) -> Settings:
+        """The settings, once they and the outputs are checked."""
         settings = self.files.settings(**self.options)
         check_output(self.output, self.files.paths)
         check_output(self.launcher.report, self.files.paths)
@@ -66,33 +72,35 @@ class Job:
     def _run(self, protocol: mpc.Protocol[..., Any], prepare: Prepare, **uses: str) -> mpc.Run:
         for number, owner in enumerate(self._owners[: len(self.files.paths)]):
             uses[owner] = self.files.described(number)
-        return self.launcher.run(protocol, prepare, uses=uses)
+        return self.launcher.run(protocol, prepare, uses=uses, finish=self._write_with_peer)
 
-    def _load(
-        self, disclosures: Callable[[Records], Iterable[str]], keep_empty: bool = False
-    ) -> None:
-        """Warn before the parties connect. They will again, but a command shows a warning once."""
-        if self.launcher.explains:
-            return
-        self.records = dict(zip(self._owners, self.files.load(keep_empty), strict=False))
-        for records in self.records.values():
-            disclosure.warn(disclosures(records))
+    def _write_with_peer(self, s: mpc.Session, result: object) -> None:
+        """The outputs of a holder that runs alone, where they belong with the other holder's."""
+        if isinstance(result, Links):
+            outputs.write_own_links(s.between(*HOLDERS), self.output, self.records[s.me], result)
+        elif isinstance(result, AlignedIds):
+            outputs.write_half(s, self.output, result)
+
+    def _load(self, keep_empty: bool = False) -> None:
+        if not self.launcher.explains:
+            self.records = dict(zip(self._owners, self.files.load(keep_empty), strict=False))
 
     def with_matcher(self, cluster: str | None) -> None:
-        lists = self.options["method"] != "scored" and self.launcher.me not in HOLDERS
+        is_scored = self.options["method"] in (None, "scored")
+        lists = not is_scored and self.launcher.me not in HOLDERS
         with contextlib.ExitStack() as stack:
             matcher = Matcher(cluster)
 
             def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
                 nonlocal matcher
-                settings = self._prepare()
+                settings = self._settings()
                 if self.launcher.explains:
                     return {}, {"settings": settings}
                 if cluster is not None:
                     check_cluster(cluster)
                 if lists:
                     matcher = Matcher(cluster, stack.enter_context(_pair_file(self.output)))
-                self._load(lambda own: with_matcher.disclosures(own, settings))
+                self._load()
                 tell([MATCHER_WARNING])
                 return {**self.records, "matcher": matcher}, {"settings": settings}
 
@@ -104,62 +112,59 @@ class Job:
             if matcher.pair_file:
                 self._write_list(matcher.pair_file, list(results.values()))
             elif results:
-                self._write_links(list(results.values()), self.options["method"] == "scored")
+                self._report_links(list(results.values()), is_scored)
 
-    def by_all_pairs(self, **public: Any) -> None:
+    def by_all_pairs(self, count_only: bool, pad_to: int | None, dry_run: bool) -> None:
         def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
-            settings = self._prepare()
-            all_pairs.check_options(settings, public["count_only"], public["pad_to"])
-            opens_scores = not (public["count_only"] or public["dry_run"])
-            self._load(lambda own: all_pairs.disclosures(own, settings, opens_scores))
+            settings = as_embedding(self._settings())
+            all_pairs.check_options(settings, count_only, pad_to)
+            tell([_ALL_PAIRS_NOTE])
+            self._load()
             inputs = {}
-            for number, (name, records) in enumerate(self.records.items()):
-                check_padding(records, public["pad_to"])
-                announce = functools.partial(
-                    _tell_plan,
-                    self.launcher.name_of(name),
-                    settings,
-                    number == 0 and not public["dry_run"],
-                )
-                inputs[name] = dataclasses.replace(records, announce=announce)
+            for number, (role, records) in enumerate(self.records.items()):
+                name, in_full = self.launcher.name_of(role), number == 0 and not dry_run
+                announce = functools.partial(_tell_plan, name, settings, in_full)
+                inputs[role] = dataclasses.replace(records, announce=announce)
+            public = {"count_only": count_only, "pad_to": pad_to, "dry_run": dry_run}
             return inputs, {"settings": settings, **public}
 
-        self._write(self._run(all_pairs.link_without_matcher, prepare), False)
+        self._report(self._run(all_pairs.link_without_matcher, prepare), False)
 
-    def by_keys(self, **public: Any) -> None:
+    def by_keys(
+        self, count_only: bool, pad_to: int | None, dry_run: bool, hide_links: bool
+    ) -> None:
         def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
-            settings = self._prepare(writes_table=not public["hide_links"])
-            keys.check_options(
-                settings, public["count_only"], public["pad_to"], public["hide_links"]
-            )
-            self._load(lambda own: (), keep_empty=True)
+            settings = self._settings(writes_table=not hide_links)
+            keys.check_options(count_only, pad_to, hide_links)
+            if len(settings.fields) == 1 and not is_exact(settings.fields[0]):
+                tell([_SINGLE_FIELD_NOTE])
+            self._load(keep_empty=True)
             inputs = dict(self.records)
-            for records in inputs.values():
-                keys.check_size(records, public["pad_to"])
-            if inputs and not public["dry_run"]:
+            if hide_links or count_only:
+                tell(note for records in inputs.values() for note in explain_unseen(records))
+            if inputs and not dry_run:
                 first = next(iter(inputs))
                 inputs[first] = dataclasses.replace(inputs[first], announce=_tell_cost)
-            return inputs, {"settings": settings, **public}
+            public = {"count_only": count_only, "pad_to": pad_to, "dry_run": dry_run}
+            return inputs, {"settings": settings, "hide_links": hide_links, **public}
 
-        self._write(self._run(keys.link_by_keys, prepare), True)
+        self._report(self._run(keys.link_by_keys, prepare), True)
 
-    def _write(self, run: mpc.Run, are_probabilities: bool) -> None:
+    def _report(self, run: mpc.Run, are_probabilities: bool) -> None:
         """The result of a run without a matcher: links, an alignment, a count or a plan."""
         results = list(run.results.values())
         if isinstance(results[0], Links):
-            self._write_links(results, are_probabilities)
+            self._report_links(results, are_probabilities)
         elif isinstance(results[0], AlignedIds):
-            self._write_alignment(functools.reduce(AlignedIds.merge, results))
+            self._report_alignment(functools.reduce(AlignedIds.merge, results))
         elif self.output is None or not isinstance(results[0], int):
             print(results[0])
         else:
             write_text(self.output, f"{results[0]}\n")
 
-    def _write_alignment(self, aligned: AlignedIds) -> None:
-        if self.output is None:
-            sys.stdout.buffer.write(aligned.to_json().encode())
-        else:
-            aligned.save(self.output)
+    def _report_alignment(self, aligned: AlignedIds) -> None:
+        if not self.launcher.me:
+            outputs.write_alignment(self.output, aligned)
         warning = (
             "It has both holders' halves, so whoever reads it sees the links."
             if len(aligned.slots) > 1
@@ -168,28 +173,22 @@ class Job:
         tell([f"An alignment of {counted(aligned.size, 'slot')}. {warning}"])
 
     def _write_list(self, pair_file: str, links: list[Links]) -> None:
-        from . import outputs
-
         if links:
             records = list(self.records.values())
             outputs.write_named_distances(self.output, pair_file, records, links)
         else:
             outputs.write_distances(self.output, pair_file)
 
-    def _write_links(self, links: list[Links], are_probabilities: bool) -> None:
-        from . import outputs
-
+    def _report_links(self, links: list[Links], are_probabilities: bool) -> None:
         records = list(self.records.values())
-        if len(links) == 2:
+        if not self.launcher.me:
             outputs.write_links(self.output, records, links)
-        else:
-            outputs.write_own_links(self.output, records[0], links[0])
         scores = max(links, key=len).scores
         false = f", of which an estimated {(1 - scores).sum():,.1f} are false"
         tell([f"{counted(len(scores), 'link')}{false * (are_probabilities and len(scores) > 0)}."])
-        settings = self.files.settings(**self.options)
+        many, smaller = self.options.get("many"), min(map(len, records))
         for (holder, own), found in zip(self.records.items(), links, strict=True):
-            tell(explain(own, settings, holder, len(found), min(map(len, records))))
+            tell(explain(own, holder, many, len(found), smaller))
 
 
 @contextlib.contextmanager
@@ -225,7 +224,7 @@ def _tell_cost(plan: KeysPlan) -> None:
     tell([str(plan)])
 
 
-def _tell_plan(holder: str, settings: Settings, in_full: bool, plan: all_pairs.Plan) -> None:
+def _tell_plan(holder: str, settings: Embedding, in_full: bool, plan: all_pairs.Plan) -> None:
     if settings.blocks:
         _tell_uncovered(holder, f"{plan.uncovered:,}")
     if in_full:

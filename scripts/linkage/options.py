@@ -10,9 +10,11 @@ from typing import Any
 import click
 
 import mpc
+from protocols.linkage.kinds import BLOCK_KINDS
+from protocols.linkage.methods import DISTANCES
 from protocols.linkage.records import Records
 from protocols.linkage.records.columns import block_parts, field_parts, split_kind
-from protocols.linkage.settings import BLOCK_KINDS, DISTANCES, Settings, field_numbers
+from protocols.linkage.settings import Settings, field_numbers
 from protocols.tables import ReadOptions
 
 from ..table_options import reading_options, tell
@@ -20,9 +22,8 @@ from ..table_options import reading_options, tell
 option = functools.partial(click.option, show_default=True)
 
 distance_option = option(
-    "--distance", type=click.Choice(DISTANCES), default="osa", help="The edit distance."
+    "--distance", type=click.Choice(DISTANCES), help="The edit distance (osa)."
 )
-
 
 _BARE_KIND = re.compile(rf"(?<![^+])(?:{'|'.join(BLOCK_KINDS)})(?![^+])")
 

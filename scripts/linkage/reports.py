@@ -1,8 +1,8 @@
 """The text that `mpc link evaluate` and `mpc link experiments` print."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from rich.console import Console
+from rich.table import Column, Table
 
 from mpc.typing import Array
 from protocols.linkage.evaluation.accuracy import Curve
@@ -28,20 +28,22 @@ def accuracy_report(curve: Curve, precision: float) -> str:
     return "\n".join(lines)
 
 
-def experiments_report(results: dict[str, Trials], precision: float = 0.7) -> str:
+def print_experiments(results: dict[str, Trials], precision: float = 0.7) -> None:
     """Each figure at one precision, and the table of times."""
-    lines = []
+    console = Console()
     for title, settings in FIGURES.items():
-        lines.append(_row(title, [f"recall at {precision}", "least", "most"]))
+        table = _table(title, f"recall at {precision}", "least", "most")
         for name, _ in settings:
             recalls = results[name].summary[:, PRECISIONS.index(precision)]
-            lines.append(_row(f"  {name}", [f"{each:.3f}" for each in recalls]))
-    lines.append(_row("Table 1: mean seconds", ["embedding", "matching", "total"]))
+            table.add_row(f"  {name}", *(f"{each:.3f}" for each in recalls))
+        console.print(table)
+    table = _table("Table 1: mean seconds", "embedding", "matching", "total")
     for name in TIMED:
         seconds = np.mean(results[name].seconds, axis=0)
-        lines.append(_row(f"  {name}", [f"{each:.2f}" for each in (*seconds, seconds.sum())]))
-    return "\n".join(lines)
+        table.add_row(f"  {name}", *(f"{each:.2f}" for each in (*seconds, seconds.sum())))
+    console.print(table)
 
 
-def _row(label: str, cells: Sequence[str]) -> str:
-    return f"{label:<40}{cells[0]:>14}{cells[1]:>10}{cells[2]:>8}"
+def _table(title: str, *headers: str) -> Table:
+    numbers = (Column(header, justify="right") for header in headers)
+    return Table(Column(title, min_width=40), *numbers, box=None, pad_edge=False)

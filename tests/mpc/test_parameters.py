@@ -214,7 +214,9 @@ def test_the_bundled_protocols_show_their_options():
     alice = shake(public, {**public, "xlnx": "taylor"}, train)[0]
     assert_error(alice, mpc.MismatchError, "xlnx='taylor', and alice with xlnx='fast'")
     settings = [
-        {"settings": Settings(("name",), (("year",),), method, many="bob", alphabet="ab")}
+        link_without_matcher.complete(
+            {"settings": Settings(("name",), (("year",),), method, many="bob", alphabet="ab")}
+        )
         for method in ("scored", "paper")
     ]
     alice = shake(*settings, link_without_matcher)[0]

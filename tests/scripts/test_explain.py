@@ -123,7 +123,7 @@ def test_every_command_has_a_specific_page(line, folder):
         (LINK, "--block postcode", "which records share a block"),
         (LINK, "--many-to-one", "hospital sees which of its records are linked to the same one"),
         (LINK, "--method paper", "each record's nearest partner"),
-        (f"{LINK} --no-matcher", "--block born:year", "PARTICULAR PERSON"),
+        (f"{LINK} --no-matcher --method scored", "--block born:year", "PARTICULAR PERSON"),
         (f"{LINK} --no-matcher --method scored", "--pad-to 900", "more than 900 records"),
         (f"{LINK} --no-matcher --method scored", "--count-only", "One number"),
         (f"{LINK} --no-matcher --method scored", "--dry-run", "Estimate the cost"),

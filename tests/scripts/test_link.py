@@ -3,57 +3,27 @@
 import contextlib
 import csv
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from protocols.tables import ReadOptions
-from scripts.link import main
 from scripts.linkage.options import Files
-from tests.transport.support import reserved_ports
-from transport.keys import Key
+from tests.scripts.linking import FIELDS, ROOT, TRUTH, A, B, finish, invoke, rows, start
+from tests.scripts.linking import party_options_fixture as party_options_fixture
 
-ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data" / "linkage"
-A, B, TRUTH = (str(ROOT / "examples" / f"people-{part}.csv") for part in ("a", "b", "truth"))
-FIELDS = ["--id=id", "--field=given:name", "--field=surname:name", "--field=born:date"]
+ALL_PAIRS = ["--no-matcher", "--method=scored"]
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data is absent")
-
-
-def start(*arguments):
-    command = [sys.executable, ROOT / "scripts" / "link.py", *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-
-
-def finish(process, status=0):
-    try:
-        output = process.communicate(timeout=100)
-    finally:
-        process.kill()
-    assert process.returncode == status, output[1]
-    return output
-
-
-def invoke(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)))
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def rows(path):
-    with open(path, encoding="utf-8-sig") as file:
-        return list(csv.reader(file))
 
 
 def figure(text, name):
     return float(next(line for line in text.splitlines() if line.startswith(name)).split()[-1])
 
 
-@pytest.mark.parametrize("mode", [[], ["--no-matcher"]])
+@pytest.mark.parametrize("mode", [["--matcher"], ["--no-matcher", "--method=scored"]])
 @pytest.mark.slow
 def test_each_holder_names_its_own_columns(tmp_path, mode):
     a, b, out = (tmp_path / name for name in ("a.csv", "b.csv", "out.csv"))
@@ -62,22 +32,8 @@ def test_each_holder_names_its_own_columns(tmp_path, mode):
     columns = ["--id=id=nr", "--field=name=nachname:name", "--field=born=geboren:date"]
     _, notes = finish(start("run", a, b, *columns, "--block=born=geboren:year", *mode, "-o", out))
     assert [row[:2] for row in rows(out)] == [["id_a", "id_b"], ["'=1+1", "x"]]
-    assert ("of traffic" if mode else "must be trusted") in notes
+    assert ("of traffic" if "--no-matcher" in mode else "must be trusted") in notes
     assert "not compared: 1" in notes
-
-
-@pytest.fixture
-def party_options(tmp_path):
-    """The options of alice, bob and the matcher."""
-    names, lines = ["alice", "bob", "matcher"], []
-    with reserved_ports(3) as first:
-        for name, port in zip(names, (first, first + 2, None), strict=True):
-            (key := Key.generate()).save(tmp_path / f"{name}.key")
-            lines += [f"[{name}]", f'public_key = "{key.public.hex()}"']
-            lines += [f'address = "127.0.0.1:{port}"'] * bool(port)
-        (tmp_path / "parties.toml").write_text("\n".join(lines))
-        common = ["--parties", tmp_path / "parties.toml", "--timeout=30"]
-        yield [[*common, "--as", name, "--key", tmp_path / f"{name}.key"] for name in names]
 
 
 @pytest.mark.slow
@@ -96,6 +52,7 @@ def test_each_party_runs_alone(tmp_path, party_options):
     assert rows(a)[0] == rows(b)[0] == ["id", "link", "score"]
     partner = {token: id_ for id_, token, _ in rows(b)[1:]}
     links = [[id_, partner[token]] for id_, token, _ in rows(a)[1:]]
+    assert {score for own in (a, b) for _, _, score in rows(own)[1:]} <= {"1", "2", "3"}
     assert len(links) >= 5 and all(pair in rows(TRUTH) for pair in links)
     assert rows(pairs)[0] == ["pseudonym_a", "pseudonym_b", "distance"]
     assert sorted((int(i), int(j)) for i, j, _ in rows(pairs)[1:]) == [
@@ -107,7 +64,7 @@ def test_holders_whose_settings_differ_are_told(party_options):
     alice, bob, _ = party_options
     processes = [
         start("run", A, *FIELDS, "--no-matcher", "--method=scored", *alice),
-        start("run", B, *FIELDS, "--no-matcher", "--threshold=0.9", *bob),
+        start("run", B, *FIELDS, "--no-matcher", "--method=scored", "--threshold=0.9", *bob),
     ]
     for process in processes:
         assert "threshold=0.9" in finish(process, 2)[1]
@@ -116,7 +73,10 @@ def test_holders_whose_settings_differ_are_told(party_options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--count-only"], "need --no-matcher"),
+        (["--count-only", "--matcher"], "works without a matcher"),
+        (["--dry-run", "--method=scored"], "Add --no-matcher"),
+        (["--matcher", "--no-matcher"], "not both"),
+        (["--matcher", "--method=keys"], "needs no matcher"),
         (["--no-matcher", "--cluster=tcp://127.0.0.1:1"], "matcher alone"),
         (["--many-to-one", "--one-to-many"], "not both"),
         (["-o", A], "also an input"),
@@ -166,7 +126,8 @@ def test_partly_overlapping_febrl_files_are_linked(tmp_path):
         kept = [line for line in lines if int(line.split("-")[1]) in numbers]
         (tmp_path / f"{part}.csv").write_text("".join([header, *kept]))
     fields = ["--field=given_name:name", "--field=surname:name", "--field=date_of_birth:date"]
-    output, _ = finish(start("run", tmp_path / "a.csv", tmp_path / "b.csv", "--id=rec_id", *fields))
+    files = tmp_path / "a.csv", tmp_path / "b.csv"
+    output, _ = finish(start("run", *files, "--id=rec_id", "--matcher", *fields))
     links = list(csv.reader(output.splitlines()))[1:]
     right = sum(a.split("-")[1] == b.split("-")[1] for a, b, _ in links)
     assert 2 * right / (len(links) + 1000) >= 0.955
@@ -184,11 +145,10 @@ def test_the_matcher_gives_kinds_alone():
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (FIELDS, []),
-        ([*FIELDS, "--no-matcher"], []),
+        ([*FIELDS, "--matcher"], []),
         ([*FIELDS, "--no-matcher", "--method=paper", "--threshold=1000"], ["100% of pairs"]),
-        ([*FIELDS[:2], "--method=paper"], ["single field", "Without --threshold"]),
-        ([*FIELDS, "--no-matcher", "--count-only", "--block=given+surname+born"], ["unique"]),
+        ([*FIELDS[:2], "--method=paper"], []),
+        ([*FIELDS, *ALL_PAIRS, "--block=given+surname+born"], ["unique"]),
     ],
 )
 @pytest.mark.slow
@@ -200,9 +160,9 @@ def test_each_warning_comes_once(options, expected):
 
 
 def test_a_holder_is_warned_before_it_connects(party_options):
-    options = ["--no-matcher", "--dry-run", "--block=given+surname+born", "--timeout=0.2"]
+    options = [*ALL_PAIRS, "--block=given+surname+born", "--timeout=0.2"]
     notes = finish(start("run", A, *FIELDS, *party_options[0], *options), 3)[1]
-    assert notes.index("WHICH OF ITS PEOPLE") < notes.index("Error: ")
+    assert notes.index("mostly unique") < notes.index("Error: ")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no /dev/stdout")

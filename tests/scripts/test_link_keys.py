@@ -1,74 +1,85 @@
-"""`mpc link run --no-matcher` by keys, as a user runs it."""
+"""`mpc link run` by keys as a user runs it, and how the mode is chosen."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
 from protocols.alignment import AlignedIds
-from tests.scripts.test_link import (  # noqa: F401
-    FIELDS,
-    TRUTH,
-    A,
-    B,
-    finish,
-    invoke,
-    party_options,
-    rows,
-    start,
-)
+from tests.scripts.linking import FIELDS, TRUTH, A, B, finish, invoke, rows, start
+from tests.scripts.linking import party_options_fixture as party_options_fixture
 
-ALL_PAIRS = [
-    "--threshold=0.9",
-    "--block=born:year",
-    "--many-to-one",
-    "--one-to-many",
-    "--method=scored",
-    "--method=paper",
-    "--pairs=close",
-    "--k=64",
-    "--n=1",
-    "--distance=osa",
-    "--no-resampling",
-]
+NOT_FOR_KEYS = {
+    "--threshold=0.9": "scored",
+    "--block=born:year": "scored",
+    "--many-to-one": "scored",
+    "--one-to-many": "scored",
+    "--pairs=close": "paper",
+    "--k=64": "scored",
+    "--n=1": "scored",
+    "--distance=osa": "scored",
+    "--sigma=8": "sparsemap",
+    "--no-resampling": "sparsemap",
+}
 
 
 @pytest.fixture
 def chosen(monkeypatch):
-    """The name of the method that a command would run."""
-
-    def choice(*options):
-        for name in ("by_keys", "by_all_pairs", "with_matcher"):
-            monkeypatch.setattr(
-                f"_twoparty_scripts.linkage.job.Job.{name}", lambda *_, name=name, **__: print(name)
-            )
-        return invoke("run", A, B, *options)
-
-    return choice
+    """The name of the mode that a command would run."""
+    for name in ("by_keys", "by_all_pairs", "with_matcher"):
+        monkeypatch.setattr(
+            f"_twoparty_scripts.linkage.job.Job.{name}", lambda *_, name=name: print(name)
+        )
+    return lambda *words: invoke("run", *words).strip()
 
 
-def test_which_method_runs(chosen):
-    for options in (
-        FIELDS,
-        [*FIELDS, "--count-only", "--pad-to=50", "--must-agree=given"],
-        ["--id=id", "--field=born:EXACT"],
-        [*FIELDS[:2], "--method=keys"],
-        [*FIELDS[:2], "--hide-links"],
-    ):
-        assert chosen(*options, "--no-matcher") == "by_keys\n"
-    for options in (FIELDS[:2], *([*FIELDS, option] for option in ALL_PAIRS)):
-        output = chosen(*options, "--no-matcher")
-        assert "by_all_pairs" in output and output.count("--method keys") == 1
-    assert chosen(*FIELDS) == "with_matcher\n"
+@pytest.mark.parametrize("fields", [FIELDS, FIELDS[:2], ["--id=id", "--field=born:EXACT"]])
+@pytest.mark.parametrize(
+    ("options", "mode"),
+    [
+        ("", "by_keys"),
+        ("--no-matcher", "by_keys"),
+        ("--method=keys", "by_keys"),
+        ("--hide-links", "by_keys"),
+        ("--count-only --pad-to=50 --must-agree=1", "by_keys"),
+        ("--matcher", "with_matcher"),
+        ("--matcher --threshold=0.9 --many-to-one", "with_matcher"),
+        ("--method=scored", "with_matcher"),
+        ("--method=paper", "with_matcher"),
+        ("--no-matcher --method=scored", "by_all_pairs"),
+        ("--no-matcher --method=sparsemap --count-only", "by_all_pairs"),
+    ],
+)
+def test_which_mode_runs(chosen, fields, options, mode):
+    assert chosen(A, B, *fields, *options.split()) == mode
 
 
-@pytest.mark.parametrize("asked", ["--hide-links", "--method=keys"])
-def test_keys_never_fall_back(asked):
-    assert "Add --no-matcher" in invoke("run", A, B, *FIELDS, asked, status=2)
-    for option in ALL_PAIRS:
-        if asked == "--hide-links" or "method" not in option:
-            refusal = invoke("run", A, B, *FIELDS, "--no-matcher", asked, option, status=2)
-            assert f"cannot go with {option.partition('=')[0]}" in refusal
+def test_a_parties_file_asks_for_a_matcher_by_naming_one(chosen, party_options, tmp_path):
+    alice = [A, *FIELDS, *party_options[0]]
+    assert chosen(*alice) == "with_matcher"
+    for option in ("--no-matcher", "--method=keys", "--hide-links"):
+        assert chosen(*alice, option) == "by_keys"
+    assert "Add --no-matcher" in invoke("run", *alice, "--count-only", status=2)
+    parties = tmp_path / "parties.toml"
+    parties.write_text(parties.read_text().partition("[matcher]")[0])
+    assert chosen(*alice) == "by_keys"
+
+
+@pytest.mark.parametrize(("option", "method"), NOT_FOR_KEYS.items())
+def test_keys_never_fall_back(option, method):
+    for asked in ([], ["--no-matcher"], ["--method=keys"], ["--hide-links"]):
+        refusal = invoke("run", A, B, *FIELDS, *asked, option, status=2)
+        assert f"keys has no {option.partition('=')[0]}:" in refusal
+        for step in ("use --matcher", f"use --no-matcher --method {method}"):
+            assert (step in refusal) == (asked != ["--hide-links"])
+
+
+@pytest.mark.parametrize("options", ["--matcher", "--method=paper", "--no-matcher --method=scored"])
+def test_only_keys_hide_the_links(options):
+    refusal = invoke("run", A, B, *FIELDS, "--hide-links", *options.split(), status=2)
+    assert "--hide-links cannot go with" in refusal
 
 
 def linked_ids(alice, bob):
@@ -93,7 +104,7 @@ def test_an_alignment_lists_every_id_and_tells_no_count(tmp_path):
 
 
 @pytest.mark.slow
-def test_links_count_plan_and_hidden_links_of_holders_that_run_alone(tmp_path, party_options):  # noqa: F811
+def test_links_count_plan_and_hidden_links_of_holders_that_run_alone(tmp_path, party_options):
     def alone(*options, suffix, fields=FIELDS):
         paths = [tmp_path / f"{name}.{suffix}" for name in ("alice", "bob")]
         both = zip((A, B), party_options, paths, strict=False)
@@ -114,3 +125,25 @@ def test_links_count_plan_and_hidden_links_of_holders_that_run_alone(tmp_path, p
     alice, bob = map(AlignedIds.load, alone("--hide-links", suffix="json")[0])
     assert (list(alice.slots), list(bob.slots), alice.run) == (["alice"], ["bob"], bob.run)
     assert linked_ids(alice.slots["alice"], bob.slots["bob"]) == links
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="there are no named pipes")
+@pytest.mark.parametrize("mode", ["--hide-links", "--no-matcher", "--matcher"])
+def test_if_one_holder_cannot_write_neither_replaces_its_file(tmp_path, party_options, mode):
+    """Bob's folder is gone after he has checked it, and before alice starts."""
+    options = ["--id=id", "--field=born:exact", mode]
+    (folder := tmp_path / "bob").mkdir()
+    (mine := tmp_path / "alice.out").write_text("the last run's")
+    os.mkfifo(table := tmp_path / "b.csv")
+    bob = start("run", table, *options, *party_options[1], "-o", folder / "bob.out")
+    with table.open("wb") as pipe:  # which opens once bob reads
+        folder.rmdir()
+        pipe.write(Path(B).read_bytes())
+    matchers = [start("run", "--field=exact", *party_options[2])] if mode == "--matcher" else []
+    finish(start("run", A, *options, *party_options[0], "-o", mine), 3)
+    assert "Cannot write" in finish(bob, 2)[1]
+    for matcher in matchers:
+        finish(matcher, 3)
+    assert mine.read_text() == "the last run's"
+    assert [path.name for path in tmp_path.glob("*.out*")] == ["alice.out"]

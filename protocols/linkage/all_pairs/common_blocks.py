@@ -12,7 +12,7 @@ import mpc
 from mpc.typing import Array
 from protocols.linkage.all_pairs.comparison import Block, Operand, Rule, close_pairs
 from protocols.linkage.messages import expect_below
-from protocols.linkage.settings import MAX_RECORDS
+from protocols.linkage.methods import MAX_RECORDS
 
 _KEY_BITS = 64
 _EQUAL = Rule((mpc.Bit, mpc.Int(2)), _KEY_BITS, 2 * _KEY_BITS + 2)
@@ -72,7 +72,8 @@ def _intersect(s: mpc.Session, keys: Array, hashes: Array, their_count: int) -> 
     operand.offsets[slots < 0] -= 1
     a, b = sizes
     blocks = [(slice(i * a, (i + 1) * a), slice(i * b, (i + 1) * b)) for i in range(bins)]
-    found: Array = slots[close_pairs(s, operand, _EQUAL, blocks, is_shuffled=True)[own]]
+    rows, columns, _ = close_pairs(s, operand, _EQUAL, blocks)
+    found: Array = slots[columns if own else rows]
     return found
 
 

@@ -75,30 +75,25 @@ def pair_count(blocks: Sequence[Block]) -> int:
 
 
 def close_pairs(
-    s: mpc.Session,
-    operand: Operand,
-    rule: Rule,
-    blocks: Sequence[Block],
-    *,
-    is_shuffled: bool = False,
-) -> tuple[Array, Array, Array]:
-    """Both learn alice's row, bob's row and the margin of each pair whose margin is at least 0.
+    s: mpc.Session, operand: Operand, rule: Rule, blocks: Sequence[Block]
+) -> tuple[Array, Array, list[mpc.Shares]]:
+    """Both learn alice's row and bob's row of each pair whose margin is at least 0.
 
-    Of any other pair they learn that it is not among these. `is_shuffled` tells the leak check
-    that the rows' order and the vectors are random.
+    The margins of those pairs stay shared, and come in batches. Each holder must have shuffled its
+    rows, so that their positions say nothing.
     """
-    found, count = [(np.empty(0, np.int64),) * 3], 0
+    found, shared, count = [(np.empty(0, np.int64),) * 2], [], 0
     for tiles, margins in _margins(s, operand, rule, blocks):
-        close = np.flatnonzero(s.reveal(margins >= 0, random=is_shuffled))
+        close = np.flatnonzero(s.reveal(margins >= 0, random=True))
         if (count := count + len(close)) > MAX_CLOSE_PAIRS:
             raise mpc.InputError(
                 f"More than {MAX_CLOSE_PAIRS:,} pairs are close, which is the limit. Choose a "
-                "stricter --threshold, or fields that tell the records apart."
+                "stricter `threshold=`, or fields that tell the records apart."
             )
-        values = s.reveal(margins[close], random=is_shuffled) if len(close) else close
-        found.append((*_positions(tiles, close), values))
-    rows, columns, values = (np.concatenate(parts) for parts in zip(*found, strict=True))
-    return rows, columns, values
+        found.append(_positions(tiles, close))
+        shared.append(margins[close])
+    rows, columns = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    return rows, columns, shared
 
 
 def count_matched(s: mpc.Session, operand: Operand, rule: Rule, blocks: Sequence[Block]) -> int:

@@ -7,18 +7,19 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage import bands
 from protocols.linkage.all_pairs.comparison import Operand, Rule
 from protocols.linkage.embedding import coordinates
 from protocols.linkage.embedding.unit_vectors import (
     ROWS_AT_ONCE,
     draw_vectors,
-    is_numeric,
     rotation,
     unit,
 )
+from protocols.linkage.kinds import KINDS, MAX_LETTERS, is_numeric
 from protocols.linkage.messages import Seed
+from protocols.linkage.methods import ByDistance, Scored
 from protocols.linkage.records import Records, Values, generated
-from protocols.linkage.settings import MAX_LETTERS, Settings
 
 WIDTH = 320
 FULL_SCORE = 2 * WIDTH
@@ -27,7 +28,6 @@ LEAST_THRESHOLD, HIGHEST_DEFAULT = 0.25, 0.97
 RECORDS_PER_FALSE_LINK = 1700
 
 _LARGEST = 7
-_WEIGHTS = {"name": 1.0, "text": 0.8, "date": 1.5, "digits": 1.0, "exact": 1.5}
 _MISSING_LENGTH = 0.4
 """The length of a missing field's random vector. At 0, two records of one common name and nothing
 else would be equal. At 1, a missing field would count as a different one."""
@@ -39,27 +39,23 @@ _NOISE = 0.05
 
 @dataclass(frozen=True)
 class Comparison:
-    """One holder's `operand` of the secure comparison, and how a margin becomes a score.
-
-    A pair whose margin is 0 is exactly at the `threshold`. The operand has a row for each record,
-    and a last one that matches nothing and stands for all the padding.
-    """
+    """One holder's side of the secure comparison. A pair at the threshold has the margin 0."""
 
     operand: Operand
+    """A row for each record, and a last one that matches nothing and stands for all the padding."""
     rule: Rule
-    threshold: int
-    is_distance: bool
-
-    def scores(self, margins: Array) -> Array:
-        if self.is_distance:
-            return 0 - np.sqrt(self.threshold - margins).round(4)  # type: ignore[no-any-return]
-        return np.minimum((margins + self.threshold) / FULL_SCORE, 1).round(4)  # type: ignore[no-any-return]
+    threshold: float
+    """The least score or the greatest distance, as a user gives it."""
+    band_margins: tuple[int, int]
+    """The least margins of the second and of the third band."""
+    vectors: Array | None = None
+    """With the paper's methods, each record's vector."""
 
 
 class RecordVectors:
     """Embeds a whole record as one vector: the weighted sum of its fields' vectors, rotated."""
 
-    def __init__(self, seed: Seed, settings: Settings) -> None:
+    def __init__(self, seed: Seed, settings: Scored) -> None:
         self._seed, self._kinds = seed, settings.fields
         self._unit_vectors, self._fourier = {}, {}
         for kind in set(self._kinds):
@@ -98,7 +94,7 @@ class RecordVectors:
             is_missing = ~values.is_present
             noise = generated.normal(private, int(is_missing.sum()), vectors.shape[1])
             vectors[is_missing] = _MISSING_LENGTH * unit(noise)
-            total += _WEIGHTS[kind] * vectors @ self._rotations[place]
+            total += KINDS[kind].vector_length * vectors @ self._rotations[place]
         return total
 
     def default_threshold(self, sizes: tuple[int, int]) -> float:
@@ -121,15 +117,15 @@ class RecordVectors:
         Fields are taken to be independent, so the distribution of a sum of their cosines is the
         convolution of their own.
         """
-        scale = _STEPS / sum(_WEIGHTS[kind] ** 2 for kind in self._kinds)
+        scale = _STEPS / sum(KINDS[kind].vector_length ** 2 for kind in self._kinds)
         steps = np.arange(-_STEPS, _STEPS + 1)
         density = np.exp(-0.5 * (steps / _STEPS / self._noise) ** 2)
         cosines = {kind: self._stranger_cosines(kind) for kind in set(self._kinds)}
         for kind in self._kinds:
-            top = _WEIGHTS[kind] ** 2 * scale
+            top = KINDS[kind].vector_length ** 2 * scale
             found = np.rint(cosines[kind] * top).astype(int) + _STEPS
             field = np.bincount(found, minlength=len(steps)) / len(found)
-            field[round(top) + _STEPS] += generated.PROBABILITY_OF_EQUAL[kind]
+            field[round(top) + _STEPS] += KINDS[kind].equal_by_chance
             density = np.convolve(density, field, "full")
         above: Array = np.cumsum(density[::-1])[::-1] / density.sum()
         return above
@@ -142,14 +138,14 @@ class RecordVectors:
 
 
 @functools.lru_cache
-def share_above_score(settings: Settings) -> float:
+def share_above_score(settings: Scored) -> float:
     """Of pairs of generated strangers, the share that reach the threshold of `scored`."""
     assert settings.threshold is not None
     return RecordVectors(Seed(b"strangers"), settings).share_above(settings.threshold)
 
 
 def by_score(
-    s: mpc.Session, records: Records, seed: Seed, settings: Settings, sizes: tuple[int, int]
+    s: mpc.Session, records: Records, seed: Seed, settings: Scored, sizes: tuple[int, int]
 ) -> Comparison:
     """The comparison of `scored`, by sign random projection (SimHash) on alice's side.
 
@@ -173,9 +169,9 @@ def by_score(
         operand = Operand(vectors, np.where(np.arange(len(vectors)) < len(records), 0, -most))
     else:  # With alice's bits b, x = 2b − 1.
         operand = Operand(2 * vectors, -vectors.sum(axis=1) - threshold)
-    return Comparison(
-        operand, Rule((mpc.Bit, mpc.Int(5)), WIDTH, 2 * most + FULL_SCORE), threshold, False
-    )
+    rule = Rule((mpc.Bit, mpc.Int(5)), WIDTH, 2 * most + FULL_SCORE)
+    third = (FULL_SCORE - threshold) // 3
+    return Comparison(operand, rule, round(threshold / FULL_SCORE, 4), (third, 2 * third))
 
 
 def _rounded(vectors: Array) -> Array:
@@ -189,7 +185,7 @@ def _rounded(vectors: Array) -> Array:
 
 
 def _threshold(
-    s: mpc.Session, embedding: RecordVectors, settings: Settings, sizes: tuple[int, int]
+    s: mpc.Session, embedding: RecordVectors, settings: Scored, sizes: tuple[int, int]
 ) -> int:
     if settings.threshold is not None:
         return int(np.ceil(round(settings.threshold * FULL_SCORE, 6)))
@@ -204,9 +200,9 @@ def _threshold(
     return sent
 
 
-def by_distance(s: mpc.Session, records: Records, settings: Settings) -> Comparison:
+def by_distance(s: mpc.Session, records: Records, settings: ByDistance) -> Comparison:
     """The paper's vectors and a greatest distance t: the margin is t² − |a|² − |b|² + 2a·b."""
-    real = np.hstack(coordinates.embed(records, coordinates.agree(s, settings)))
+    real = np.hstack(coordinates.embed(records, coordinates.share(s, settings)))
     is_alice, most = s.me == "alice", real.shape[1] * MAX_LETTERS**2
     threshold = min(settings.squared_threshold, most)
     vectors = np.pad(real, ((0, 1), (0, 0))).astype(np.int16)
@@ -214,4 +210,5 @@ def by_distance(s: mpc.Session, records: Records, settings: Settings) -> Compari
     offsets[len(real) :] = -threshold - 1
     operand = Operand(vectors, offsets) if is_alice else Operand(2 * vectors, offsets + threshold)
     rule = Rule((mpc.UInt(8), mpc.UInt(9)), real.shape[1], 2 * most + 2)
-    return Comparison(operand, rule, threshold, True)
+    second, third = (threshold - square for square in bands.greatest_squares(threshold))
+    return Comparison(operand, rule, round(threshold**0.5, 4), (second, third), real)

@@ -7,23 +7,26 @@ from mpc.typing import Array
 from protocols.linkage.embedding import sparsemap
 from protocols.linkage.embedding.references import References
 from protocols.linkage.messages import expect, expect_below
+from protocols.linkage.methods import ByDistance, Paper, SparseMap
 from protocols.linkage.records import Records, generated
-from protocols.linkage.settings import Settings
 
 _NOISE = 30
 
 
-def create(random: mpc.Random, kind: str, settings: Settings) -> References:
+def create(random: mpc.Random, kind: str, settings: ByDistance) -> References:
     """Draw the reference sets for one kind of field."""
-    if settings.method == "sparsemap":
+    if isinstance(settings, SparseMap):
         return sparsemap.draw(random, kind, settings)
-    length, alphabet = settings.length or 15, settings.letters(kind)
-    return References.draw(random, settings.sets, settings.n, length, alphabet, settings.distance)
+    assert isinstance(settings, Paper)
+    alphabet = settings.letters(kind)
+    return References.draw(
+        random, settings.k, settings.n, settings.length, alphabet, settings.distance
+    )
 
 
-def agree(s: mpc.Session, settings: Settings) -> dict[str, References]:
+def share(s: mpc.Session, settings: ByDistance) -> dict[str, References]:
     """Fresh references for each kind of field, between the two holders of `s`."""
-    agreed = {}
+    by_kind = {}
     for kind in dict.fromkeys(settings.fields):
         if s.me == "alice":
             references = create(mpc.Random(), kind, settings)
@@ -35,11 +38,11 @@ def agree(s: mpc.Session, settings: Settings) -> dict[str, References]:
             s.send(message, random=True)
         else:
             message = s.receive()
-        agreed[kind] = _decoded(message, kind, settings)
-    return agreed
+        by_kind[kind] = _decoded(message, kind, settings)
+    return by_kind
 
 
-def _decoded(message: object, kind: str, settings: Settings) -> References:
+def _decoded(message: object, kind: str, settings: ByDistance) -> References:
     if not isinstance(message, list) or len(message) != 2:
         raise mpc.PeerError.malformed("alice", "list of reference sets")
     alphabet = settings.letters(kind)
@@ -47,7 +50,7 @@ def _decoded(message: object, kind: str, settings: Settings) -> References:
     members = expect(
         message[1], "alice", "list of reference sets", "?", settings.sets, len(letters)
     )
-    if not members.any(axis=1).all() or not 1 <= letters.shape[1] <= (settings.length or 20):
+    if not members.any(axis=1).all() or letters.shape[1] != settings.length:
         raise mpc.PeerError.malformed("alice", "list of reference sets")
     strings = ["".join(alphabet[letter] for letter in row) for row in letters.tolist()]
     return sparsemap.with_sets(strings, [*map(np.flatnonzero, members)], kind, settings)

@@ -9,9 +9,9 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage.kinds import MAX_LETTERS
 from protocols.linkage.records import generated
 from protocols.linkage.records.normalization import to_alphabet
-from protocols.linkage.settings import MAX_LETTERS
 
 _DISTANCES_AT_ONCE = 1 << 23
 

@@ -8,17 +8,17 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.linkage.embedding.references import References, metric
+from protocols.linkage.methods import ByDistance, SparseMap
 from protocols.linkage.records import generated
 from protocols.linkage.records.normalization import to_alphabet
-from protocols.linkage.settings import Settings
 
 _SAMPLED_PAIRS = 1000
 
 
-def draw(random: mpc.Random, kind: str, settings: Settings) -> References:
+def draw(random: mpc.Random, kind: str, settings: SparseMap) -> References:
     """From N random strings, ⌊log₂N⌋ rows of ⌊log₂N⌋ sets. Those of row i have 2^i members."""
-    alphabet, size, rows = settings.letters(kind), settings.pool_size, settings.sparsemap_rows
-    pool = generated.strings(random, alphabet, size, settings.length or 20)
+    alphabet, size, rows = settings.letters(kind), settings.pool_size, settings.set_sizes
+    pool = generated.strings(random, alphabet, size, settings.length)
     sets = [random.permutation(size)[: 2 << row] for row in range(rows) for _ in range(rows)]
     references = References(pool, sets, alphabet, settings.distance)
     if settings.resample:
@@ -34,8 +34,8 @@ def draw(random: mpc.Random, kind: str, settings: Settings) -> References:
     return with_sets(pool, sets, kind, settings)
 
 
-def with_sets(strings: list[str], sets: list[Array], kind: str, settings: Settings) -> References:
-    if settings.method == "sparsemap" and settings.approximate:
+def with_sets(strings: list[str], sets: list[Array], kind: str, settings: ByDistance) -> References:
+    if isinstance(settings, SparseMap) and settings.approximate:
         return Approximate(strings, sets, settings.letters(kind), settings.distance, settings.sigma)
     return References(strings, sets, settings.letters(kind), settings.distance)
 

@@ -8,8 +8,9 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.linkage.embedding.references import References
+from protocols.linkage.kinds import is_exact, is_numeric
+from protocols.linkage.methods import Scored
 from protocols.linkage.records import generated
-from protocols.linkage.settings import Settings
 
 _SAMPLE = 3000
 _RIDGE = 0.02
@@ -17,10 +18,6 @@ _RIDGE = 0.02
 _FULL_WORD = 3
 
 ROWS_AT_ONCE = 1 << 14
-
-
-def is_numeric(kind: str) -> bool:
-    return kind in ("date", "digits")
 
 
 def unit(vectors: Array) -> Array:
@@ -51,7 +48,7 @@ class UnitVectors:
 
     @classmethod
     def draw(
-        cls, random: mpc.Random, kind: str, settings: Settings, k: int, width: int
+        cls, random: mpc.Random, kind: str, settings: Scored, k: int, width: int
     ) -> "UnitVectors":
         """Draw k reference sets, and keep the first `width` principal components.
 
@@ -108,10 +105,10 @@ class HashedVectors:
 
 
 def draw_vectors(
-    random: mpc.Random, kind: str, settings: Settings, k: int, width: int
+    random: mpc.Random, kind: str, settings: Scored, k: int, width: int
 ) -> UnitVectors | HashedVectors:
     """The embedding of a kind, in `width` dimensions."""
-    if kind == "exact":
+    if is_exact(kind):
         return HashedVectors(random.bytes(32).tobytes(), width)
     return UnitVectors.draw(random, kind, settings, k, width)
 

@@ -12,7 +12,9 @@ from protocols.linkage.embedding import coordinates
 from protocols.linkage.embedding.references import edit_distances
 from protocols.linkage.evaluation.accuracy import Curve, plain_ids, read_pairs
 from protocols.linkage.matcher.matching import squared_distance_factors
+from protocols.linkage.methods import ByDistance
 from protocols.linkage.records import Records
+from protocols.linkage.settings import as_embedding
 from protocols.tables import ReadOptions, Source
 from protocols.tables.text import quoted
 
@@ -81,7 +83,7 @@ def run_experiments(
     b: Records,
     truth: Array,
     draws: int,
-    distance: str,
+    distance: str | None,
     progress: Callable[[str, int, int | None], None],
 ) -> dict[str, Trials]:
     """Every setting of `FIGURES`, each with `draws` fresh reference sets."""
@@ -105,7 +107,8 @@ def run_experiments(
 
 
 def _embedded_distances(a: Records, b: Records, **options: object) -> Callable[[slice], Array]:
-    settings = a.settings(**options)
+    settings = as_embedding(a.settings(**options))
+    assert isinstance(settings, ByDistance)
     references = {kind: coordinates.create(mpc.Random(), kind, settings) for kind in set(a.kinds)}
     x, y = squared_distance_factors(*(np.hstack(coordinates.embed(r, references)) for r in (a, b)))
     y = -y

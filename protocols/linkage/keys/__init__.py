@@ -2,6 +2,7 @@
 
 protocol.py     the steps, in order
 declaration.py  what each holder learns
+encoding.py     a holder's work before it connects
 match_keys.py   which keys there are, and each row's
 sketches.py     a value as a few bits
 fields.py       a holder's sketches, with the weights of agreement

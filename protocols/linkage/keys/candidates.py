@@ -15,7 +15,13 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.linkage.keys.fields import Field
-from protocols.linkage.keys.match_keys import Key, KeyValues, choose_keys, compared_kinds
+from protocols.linkage.keys.match_keys import (
+    Key,
+    KeyValues,
+    as_join_keys,
+    choose_keys,
+    compared_kinds,
+)
 from protocols.linkage.keys.scoring import KEY, Circuit, Entry
 from protocols.linkage.keys.sketches import mixed
 from protocols.linkage.tiling import even_tiles
@@ -57,12 +63,13 @@ def batches(kinds: tuple[str, ...], sizes: tuple[int, int], number_bits: int) ->
 def best_candidates(
     s: mpc.Session,
     fields: Sequence[Field],
+    values: KeyValues,
     agreeing: Sequence[int],
     numbers: Array | None,
     work: Sequence[Batch],
 ) -> Candidates:
     """`numbers` are bob's for his rows. Of equally good candidates, the earliest key's counts."""
-    values, found, done = KeyValues(fields), [], 0
+    found, done = [], 0
     total = sum(len(batch.keys) * len(batch.tiles) for batch in work)
     for batch in work:
         keys, rows = _own_side(s.me, fields, agreeing, numbers, values, batch)
@@ -92,7 +99,7 @@ def _own_side(
     rows = [batch.circuit.packed(me, _entries(fields, agreeing, numbers, k)) for k in batch.keys]
     if me == "bob":
         has_key = _one_for_each_key(fields, hashes, has_key)
-    return np.ma.MaskedArray(hashes, ~has_key), np.stack(rows)
+    return as_join_keys(hashes, has_key), np.stack(rows)
 
 
 def _entries(
@@ -120,10 +127,13 @@ def _one_for_each_key(fields: Sequence[Field], hashes: Array, has_key: Array) ->
     contents = np.sum([mixed(field.sketch) for field in fields], axis=0)
     filled = np.sum([field.equal > 0 for field in fields], axis=0, dtype=np.uint64)
     places = np.flatnonzero(has_key)
-    ranks = (filled << 58 | mixed(contents ^ hashes) >> 6).ravel()[places]
-    places = places[np.argsort(ranks, kind="stable")]
-    is_chosen = np.zeros(hashes.shape, bool)
-    is_chosen.flat[places[np.unique(hashes.ravel()[places], return_index=True)[1]]] = True
+    ranks = (filled << 58 | mixed(contents ^ hashes[..., 0]) >> 6).ravel()[places]
+    words = hashes.reshape(-1, 2)[places]
+    order = np.lexsort((ranks, *words.T))
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = np.diff(words[order], axis=0).any(axis=1)
+    is_chosen = np.zeros(has_key.shape, bool)
+    is_chosen.flat[places[order[is_first]]] = True
     return is_chosen
 
 

@@ -17,9 +17,10 @@ from mpc.typing import Array
 from protocols.linkage.keys.candidates import Candidates
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.scoring import PATTERNS
+from protocols.linkage.kinds import is_exact
 
-BANDS = {0: 0.85, 3: 0.98, 7: 0.9999}
-"""The probability of a link, by the bits that its score has at least above the threshold."""
+_BAND_MARGINS = (0, 3, 7)
+"""The bits that a score has at least above the threshold, in each band."""
 BAND = mpc.UInt(2)
 """0 for no link, and else the band, from 1 on."""
 
@@ -59,7 +60,7 @@ def _unless_claimed(score: mpc.Secret, number: mpc.Secret, before: mpc.Secret) -
 def sampled_pairs(s: mpc.Session, fields: Sequence[Field], rows: int) -> mpc.Secret:
     """How many of `_SAMPLE`² pairs can have each pattern. A holder's first `rows` are real, and its
     sample is evenly spaced among them, in the order of which fields they have."""
-    present = [field.equal[:rows] > 0 for field in fields if field.kind != "exact"]
+    present = [field.equal[:rows] > 0 for field in fields if not is_exact(field.kind)]
     sample = np.zeros((_SAMPLE, len(present)), bool)
     if rows and present:
         places = (2 * np.arange(_SAMPLE) + 1) * rows // (2 * _SAMPLE)
@@ -105,6 +106,6 @@ def _band(score: mpc.Secret, pattern: mpc.Secret, *thresholds: mpc.Secret) -> mp
         threshold = mpc.where(pattern == each, thresholds[each], threshold)
     signed = mpc.Int(max(score.type.bits, threshold.type.bits) + 1)
     margin = score.astype(signed) - threshold.astype(signed)
-    low, middle, high = ((margin >= least).astype(BAND) for least in BANDS)
+    low, middle, high = ((margin >= least).astype(BAND) for least in _BAND_MARGINS)
     band: mpc.Secret = middle << 1 ^ low ^ middle ^ high
     return band

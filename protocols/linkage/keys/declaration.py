@@ -1,11 +1,10 @@
 """What linkage by keys declares that each holder learns, after docs/linkage-modes.md."""
 
-import dataclasses
 from typing import Any
 
 import mpc
 from protocols.linkage.declarations import NO_VALUES, PROBING, sizes
-from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.methods import HOLDERS
 
 _PEOPLE = "the people whom {alice} and {bob} both have, despite typing errors"
 _RANDOM = mpc.Learns(
@@ -35,11 +34,6 @@ _HALVES = (
     "later analysis discloses what it opens, and one of a single person shows whether that person "
     "is linked."
 )
-_OF_OTHER_METHODS = [
-    f"settings.{each.name}"
-    for each in dataclasses.fields(Settings)
-    if each.name not in ("fields", "must_agree")
-]
 
 
 def declaration(
@@ -65,9 +59,5 @@ def declaration(
         purpose, risks = f"Find {_PEOPLE}.", [_BANDS, PROBING]
         learns += [_LINKS, _RANDOM]
     return mpc.Declaration(
-        f"{purpose} No third party takes part.",
-        learns,
-        hidden=hidden,
-        risks=risks,
-        ignores=_OF_OTHER_METHODS,
+        f"{purpose} No third party takes part.", learns, hidden=hidden, risks=risks
     )

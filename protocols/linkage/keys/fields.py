@@ -2,7 +2,7 @@
 
 Weights are whole bits, log₂(m / u), by the model of Fellegi and Sunter: m is the share of matches
 that reach a level of agreement, and u the share of strangers. The m are constants. A holder
-estimates the u from its own file, for at most `LEVELS` classes of values from common to rare, so
+estimates the u from its own file, for at most `RARITIES` classes of values from common to rare, so
 that a link says little about how common its value is there.
 """
 
@@ -11,35 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.typing import Array
+from protocols.linkage import households
 from protocols.linkage.keys import sketches
+from protocols.linkage.kinds import KINDS, is_exact
 from protocols.linkage.records import Values
 
-LEVELS = 4
-
-
-@dataclass(frozen=True)
-class Kind:
-    most: int
-    """The greatest weight of equal values."""
-    per_character: float
-    """What a character adds to that at most."""
-    usual: int
-    """The weight of a value that occurs once, in a file too small to tell. A whole name and an
-    e-mail address have twice that."""
-    different: int
-    m: tuple[float, float] = (0.15, 0.03)
-    """For close and for far values."""
-    u: tuple[float, float] = (0.002, 0.01)
-    """Likewise, in a file too small to tell. A whole name and an e-mail address have the square."""
-
-
-KINDS = {
-    "name": Kind(24, 8, 10, -4),
-    "text": Kind(24, 5, 10, -2),
-    "date": Kind(15, 1.9, 14, -4, (0.08, 0.02), (0.001, 0.02)),
-    "digits": Kind(24, 3.3, 16, -3, (0.08, 0.02), (0.001, 0.01)),
-    "exact": Kind(60, 60, 60, 0),
-}
+RARITIES = 4
 
 _YEAR_BITS, _MONTH_BITS = 6, 10
 _PAIRS = 1 << 17
@@ -73,7 +50,7 @@ class Field:
         equal, words = np.zeros(len(sizes), int), 1 + values.is_personal
         if (is_used := counts > 0).any():
             rarity = _rarity(counts[is_used], sizes[is_used], kind, words)
-            equal[is_used] = np.maximum(1, np.rint(_in_levels(rarity, counts[is_used])))
+            equal[is_used] = np.maximum(1, np.rint(_in_classes(rarity, counts[is_used])))
         close, far = _near_weights(sketch, limits, equal, counts, kind, words)
 
         def by_row(each: Array) -> Array:
@@ -86,11 +63,7 @@ class Field:
             by_row(equal),
             (by_row(limits[0]), by_row(limits[1])),
             (by_row(close), by_row(far)),
-            by_row(
-                sizes >= 8
-                if kind == "date"
-                else (sizes > 0) & (values.is_personal or kind == "exact")
-            ),
+            by_row(households.are_personal(kind, sizes, values.is_personal)),
         )
 
 
@@ -100,9 +73,9 @@ def _rarity(counts: Array, sizes: Array, kind: str, words: int) -> Array:
     A value seen r times is expected in (r + 1)·N(r + 1) / N(r) other rows, where N(r) values are
     seen r times (Good and Turing). From r = 3 on, r − 1 is as good.
     """
-    rows, model, seen = int(counts.sum()), KINDS[kind], np.bincount(counts, minlength=4)
+    rows, model, seen = int(counts.sum()), KINDS[kind].weights, np.bincount(counts, minlength=4)
     shares = (counts - 1) / rows
-    if kind == "exact":  # An id that only one row has is worth more than any other field.
+    if is_exact(kind):  # An id that only one row has is worth more than any other field.
         shares[counts == 1] = 2.0**-model.usual
     else:
         shares[counts == 1] = (2 * seen[2] + 1) / (seen[1] * rows + 2 ** (model.usual * words))
@@ -114,36 +87,40 @@ def _rarity(counts: Array, sizes: Array, kind: str, words: int) -> Array:
     return rarity
 
 
-def _in_levels(rarity: Array, counts: Array) -> Array:
-    """Each rarity as the nearest of `LEVELS` means (Lloyd's algorithm)."""
+def _in_classes(rarity: Array, counts: Array) -> Array:
+    """Each rarity as the nearest of `RARITIES` means (Lloyd's algorithm)."""
     distinct, which = np.unique(rarity, return_inverse=True)
     rows = np.bincount(which, counts)
-    means = np.linspace(distinct[0], distinct[-1], LEVELS)
+    means = np.linspace(distinct[0], distinct[-1], RARITIES)
     for _ in range(8):
-        level = np.abs(distinct[:, None] - means).argmin(axis=1)
-        sizes, sums = (np.bincount(level, each, LEVELS) for each in (rows, rows * distinct))
+        nearest = np.abs(distinct[:, None] - means).argmin(axis=1)
+        sizes, sums = (np.bincount(nearest, each, RARITIES) for each in (rows, rows * distinct))
         means = np.where(sizes > 0, sums / np.maximum(sizes, 1), means)
-    return means[level][which]  # type: ignore[no-any-return]
+    return means[nearest][which]  # type: ignore[no-any-return]
 
 
 def _near_weights(
     sketch: Array, limits: tuple[Array, Array], equal: Array, counts: Array, kind: str, words: int
 ) -> Array:
-    """The weights of close and of far values, from pairs of the holder's own rows."""
-    model, weights = KINDS[kind], np.zeros((2, len(sketch)))
-    if kind == "exact":
+    """The weights of close and of far values, from pairs of the holder's own rows.
+
+    In a file too small to tell, a value of two `words` has the square of its level's usual u.
+    """
+    levels, weights = KINDS[kind].levels, np.zeros((2, len(sketch)))
+    if not levels:
         return weights
+    m, usual_u = np.array([(level.m, level.u) for level in levels]).T
     by_sketch = np.argsort(sketch)  # so that the order of the rows changes nothing
     everyone = np.repeat(by_sketch, counts[by_sketch])
-    for level in np.unique(equal[equal > 0]).tolist():
-        members = everyone[equal[everyone] == level]
+    for weight in np.unique(equal[equal > 0]).tolist():
+        members = everyone[equal[everyone] == weight]
         pairs = len(members) * len(everyone)
         picks = np.arange(min(pairs, _PAIRS), dtype=np.uint64)
         picks = picks if pairs <= _PAIRS else sketches.mixed(picks) % pairs
         these, those = members[picks // len(everyone)], everyone[picks % len(everyone)]
         distances = sketches.distances(sketch[these], sketch[those], kind)
         seen = np.diff([(distances <= each).sum() for each in (0, *(x[these] for x in limits))])
-        u = (seen + _PRIOR_PAIRS) / (len(picks) + _PRIOR_PAIRS / np.array(model.u) ** words)
-        bits = np.clip(np.log2(model.m / u), model.different, level - _LEAST_GAP)
-        weights[:, equal == level] = np.rint(bits)[:, None]
+        u = (seen + _PRIOR_PAIRS) / (len(picks) + _PRIOR_PAIRS / usual_u**words)
+        bits = np.clip(np.log2(m / u), KINDS[kind].weights.different, weight - _LEAST_GAP)
+        weights[:, equal == weight] = np.rint(bits)[:, None]
     return weights

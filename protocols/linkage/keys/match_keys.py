@@ -15,17 +15,8 @@ import numpy as np
 from mpc.typing import Array
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.sketches import digests, lengths, mixed
-
-WHOLE, HEAD, TAIL = "w", "h", "t"
-
-_PIECES = {
-    "name": {WHOLE: (slice(None), 8), HEAD: (slice(1), 4), TAIL: (slice(-1, None), 3)},
-    "text": {WHOLE: (slice(None), 8), HEAD: (slice(5), 7), TAIL: (slice(-5, None), 7)},
-    "date": {WHOLE: (slice(None), 14), HEAD: (slice(4), 6), TAIL: (slice(4, None), 8)},
-    "digits": {WHOLE: (slice(None), 11), HEAD: (slice(3), 7), TAIL: (slice(-3, None), 8)},
-    "exact": {WHOLE: (slice(None), 40)},
-}
-"""The characters of each piece of a value, and the bits that it is taken to tell."""
+from protocols.linkage.kinds import HEAD, KINDS, TAIL, WHOLE, is_exact
+from protocols.linkage.records import Values
 
 _USUAL = {
     1: "w",
@@ -91,7 +82,7 @@ def _wanted(kinds: Sequence[str], needed: float) -> Iterator[tuple[Part, ...]]:
     fields = range(len(kinds))
 
     def bits(parts: Sequence[Part]) -> int:
-        return sum(_PIECES[kinds[field]][piece][1] for field, piece in parts)
+        return sum(KINDS[kinds[field]].pieces[piece].bits for field, piece in parts)
 
     def whole(chosen: Sequence[int]) -> tuple[Part, ...]:
         """Fields that are too common for the sizes are joined by those that follow them."""
@@ -116,7 +107,7 @@ def _wanted(kinds: Sequence[str], needed: float) -> Iterator[tuple[Part, ...]]:
         if kinds[field] == "text" and bits([Part(field, piece)]) >= needed - _SLACK:
             yield (Part(field, piece),)
     # An id is a key by itself. The other fields take turns, so that each is in about as many pairs.
-    others = [field for field in fields if kinds[field] != "exact"]
+    others = [field for field in fields if not is_exact(kinds[field])]
     pairs = [pair for pair in itertools.combinations(others, 2) if not set(pair) <= set(main)]
     pairs.sort(key=lambda pair: min(pair[1] - pair[0], pair[0] - pair[1] + len(kinds)))
     yield from map(whole, pairs[:_PAIRS])
@@ -125,33 +116,50 @@ def _wanted(kinds: Sequence[str], needed: float) -> Iterator[tuple[Part, ...]]:
 def _main_fields(kinds: Sequence[str]) -> list[int]:
     """Two names and a date, or whichever three fields come nearest to that."""
     names = _names(kinds)
-    others = [field for field, kind in enumerate(kinds) if kind != "exact" and field not in names]
+    others = [
+        field for field, kind in enumerate(kinds) if not is_exact(kind) and field not in names
+    ]
     order = (*_MAIN_KINDS[1:], "name")
     return [*names, *sorted(others, key=lambda field: order.index(kinds[field]))][:3]
 
 
 class KeyValues:
-    """One holder's value of each key in each row."""
+    """One holder's value of each key in each row.
+
+    It hashes at once every part that a key may have, whatever the size of the other file.
+    """
 
     def __init__(self, fields: Sequence[Field]) -> None:
-        self._fields, self._names = fields, _names([field.kind for field in fields])
-        self._parts: dict[Part, tuple[Array, Array]] = {}
+        kinds = [field.kind for field in fields]
+        self._parts: dict[Part, tuple[Array, Array, Array]] = {}
+        for part in {p for family in choose_keys(kinds, 1) for key in family for p in key.parts}:
+            field = fields[part.field]
+            characters = KINDS[field.kind].pieces[part.piece].characters
+            pieces = Values.of(
+                [text[characters] for text in field.values.texts], field.values.codes
+            )
+            # Both names have one role, and parts are added up, so their order does not matter.
+            role = f"{'name' if part.field in _names(kinds) else part.field} {part.piece}"
+            self._parts[part] = hashed(pieces.texts, role), lengths(pieces.texts) > 0, pieces.codes
 
     def __call__(self, key: Key) -> tuple[Array, Array]:
-        """A hash of 64 bits for each row, and whether the row has every part of the key."""
-        hashes, present = [], []
-        for part in key.parts:
-            codes = self._fields[part.field].values.codes
-            of_text, has_piece = self._parts.get(part) or self._hash(part)
-            hashes.append(of_text[codes])
-            present.append(has_piece[codes])
-        return np.sum(hashes, axis=0), np.all(present, axis=0)
+        """For each row, its hash as two words, and whether the row has every part of the key."""
+        parts = [self._parts[part] for part in key.parts]
+        return (
+            np.sum([hashes[codes] for hashes, _, codes in parts], axis=0),
+            np.all([is_present[codes] for _, is_present, codes in parts], axis=0),
+        )
 
-    def _hash(self, part: Part) -> tuple[Array, Array]:
-        """Both names have one role, and parts are added up, so their order does not matter."""
-        field = self._fields[part.field]
-        characters = _PIECES[field.kind][part.piece][0]
-        pieces = [text[characters] for text in field.values.texts]
-        role = digests([f"{'name' if part.field in self._names else part.field} {part.piece}"])
-        self._parts[part] = mixed(digests(pieces) ^ role), lengths(pieces) > 0
-        return self._parts[part]
+
+def hashed(texts: Sequence[str], role: str) -> Array:
+    """A hash of 128 bits for each text, as two words.
+
+    Two files have up to 2⁵⁶ pairs of keys, and a pair that agrees by chance counts as equal values.
+    """
+    halves = [mixed(digests(texts, salt) ^ digests([role], salt)) for salt in (b"", b"second")]
+    return np.stack(halves, axis=1)
+
+
+def as_join_keys(hashes: Array, has_key: Array) -> Array:
+    """The `hashes` as keys of `s.join`, masked where a row takes no part."""
+    return np.ma.MaskedArray(np.ascontiguousarray(hashes, "<u8").view("V16")[..., 0], ~has_key)

@@ -6,15 +6,14 @@ A field weighs 0 if either value is missing. If they are equal it has the lesser
 weights, and if they are close, far or different, alice's weight for that. The score is 0 where
 
 - a field that must agree is neither equal nor close, or
-- the two may be people of one household: a text or code agrees, a name or date conflicts,
-  and they agree neither in anything personal nor in two names. A short name, which is close to
-  many others, has to be equal for that.
+- the two may be people of one household, by the rule of households.py.
 
 A holder's side of a candidate is a row of bytes, with numbers of the widths below end to end.
 """
 
 import itertools
 import operator
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -23,18 +22,16 @@ import numpy as np
 import mpc
 from mpc import Secret, UInt
 from mpc.typing import Array
+from protocols.linkage import households
 from protocols.linkage.keys import sketches
-from protocols.linkage.keys.fields import KINDS
 from protocols.linkage.keys.sketches import START
+from protocols.linkage.kinds import KINDS, is_exact
 
 EQUAL, INCOMPLETE, DIFFERING, SINGLE = PATTERNS = range(4)
 """A candidate is equal in all fields, or in all that both have, or it differs in one. Or else they
 have just one of several fields in common. Ids do not count here."""
 
 _WEIGHT_BITS, _LIMIT_BITS = 6, 4
-_SHORT_NAME = 4
-"""Letters. A name's far limit is one more than its length, up to a cap."""
-_ADDRESSES = ("text", "digits")
 
 Entry = tuple[str, int]
 """What a number is, and for which compared field. That is `KEY` for the key's whole fields."""
@@ -51,17 +48,21 @@ class Circuit:
 
     @property
     def score_type(self) -> mpc.Type:
-        return UInt(sum(KINDS[kind].most for kind in self.kinds).bit_length())
+        return UInt(sum(KINDS[kind].weights.most for kind in self.kinds).bit_length())
 
-    def in_key(self, *kinds: str) -> int:
-        """How many fields of these kinds are whole in the key, and so equal."""
-        return sum(self.kinds.count(kind) - self.compared.count(kind) for kind in kinds)
+    @property
+    def in_key(self) -> list[str]:
+        """The kinds of the fields that are whole in the key, and so equal."""
+        return list((Counter(self.kinds) - Counter(self.compared)).elements())
 
     def widths(self, holder: str) -> dict[Entry, int]:
         widths = {("equal", KEY): self.score_type.bits}
         widths |= {("number", KEY): self.number_bits} if holder == "bob" else {("personal", KEY): 1}
         for place, kind in enumerate(self.compared):
-            bits = {"sketch": sketches.BITS[kind], "equal": KINDS[kind].most.bit_length()}
+            bits = {
+                "sketch": KINDS[kind].sketch_bits,
+                "equal": KINDS[kind].weights.most.bit_length(),
+            }
             if holder == "alice":
                 bits |= {"close limit": _LIMIT_BITS, "far limit": _LIMIT_BITS}
                 bits |= {"close": _WEIGHT_BITS, "far": _WEIGHT_BITS, "must": 1, "personal": 1}
@@ -100,32 +101,33 @@ def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, Secret, Secret]:
     no = a["personal", KEY] & 0
     forbidden, differs, lacks, personal = [no], [no], [no], [a["personal", KEY]]
     conflicts = [no]
-    names = [no] + [~no] * circuit.in_key("name")
-    at_one_address = [~no if circuit.in_key(*_ADDRESSES) else no]
+    names = [no] + [~no] * circuit.in_key.count("name")
+    at_one_address = [~no if any(map(households.is_address, circuit.in_key)) else no]
     for place, kind in enumerate(circuit.compared):
         distance, is_shorter = _distance(a["sketch", place], b["sketch", place], kind)
         is_present = (a["equal", place] != 0) & (b["equal", place] != 0)
         is_equal, is_close = distance == 0, distance <= a["close limit", place]
         close, far = (a[name, place].view(mpc.Int(_WEIGHT_BITS)) for name in ("close", "far"))
-        weight = mpc.where(distance <= a["far limit", place], far, KINDS[kind].different)
+        weight = mpc.where(distance <= a["far limit", place], far, KINDS[kind].weights.different)
         weight = mpc.where(is_close, close, weight).astype(signed)
         equal = mpc.minimum(a["equal", place], b["equal", place]).astype(signed)
         terms.append(mpc.where(is_equal | ~is_present, equal, weight))
         agrees, conflict = is_present & is_close, is_present & ~is_close
         forbidden.append(conflict & a["must", place])
         personal.append(agrees & (a["personal", place] & ~is_shorter))
-        conflicts += [conflict] * (kind in ("name", "date"))
-        at_one_address += [agrees] * (kind in _ADDRESSES)
+        conflicts += [conflict] * households.tells_housemates_apart(kind)
+        at_one_address += [agrees] * households.is_address(kind)
         if kind == "name":
-            names.append(agrees & (is_equal | (a["far limit", place] > _SHORT_NAME + 1)))
-        if kind != "exact":
+            # A name's far limit is one more than its length, up to a cap.
+            names.append(agrees & (is_equal | (a["far limit", place] > households.SHORT_NAME + 1)))
+        if not is_exact(kind):
             differs.append(is_present & ~is_equal)
             lacks.append(~is_present)
-    is_one_person = _any(personal) | (_count(_joined(names)) >= 2)
-    forbidden.append(_any(at_one_address) & _any(conflicts) & ~is_one_person)
+    signs = _any(at_one_address), _any(conflicts), _any(personal), _count(_joined(names)) >= 2
+    forbidden.append(households.are_housemates(*signs))
     total = _folded(operator.add, terms)
     score = mpc.where(_any(forbidden) | (total < 0), 0, total).astype(circuit.score_type)
-    others = len(circuit.kinds) - circuit.kinds.count("exact") - 1
+    others = len(circuit.kinds) - sum(map(is_exact, circuit.kinds)) - 1
     is_single = _count(_joined(lacks)) >= max(1, others)
     pattern = _joined([is_single | _any(lacks) & ~_any(differs), is_single | _any(differs)])
     return score, pattern, b["number", KEY]
@@ -134,9 +136,9 @@ def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, Secret, Secret]:
 def _distance(a: Secret, b: Secret, kind: str) -> tuple[Secret, Secret]:
     """As `sketches.distances`, and whether one value is a shorter form than the other."""
     no = _part(a, 0) & 0
-    if kind in sketches.LETTERS:
+    if KINDS[kind].compared_by == "letters":
         return _count(a ^ b), no
-    if kind == "exact":
+    if is_exact(kind):
         return a != b, no
     xs, ys = (_parts(each, sketches.SYMBOL_BITS) for each in (a, b))
     unequal = [_any(_parts(x ^ y)) for x, y in zip(xs, ys, strict=True)]

@@ -14,9 +14,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.typing import Array
+from protocols.linkage.kinds import KINDS, is_exact
 
-BITS = {"name": 64, "text": 64, "date": 32, "digits": 64, "exact": 32}
-LETTERS = ("name", "text")
 SYMBOL_BITS = 4
 START, END = 8, 7
 """The symbols for the start of a date or code, and for the end of a code."""
@@ -29,10 +28,10 @@ FARTHEST = 15
 SWAPPED_DATE = (0, 1, 2, 3, 6, 7, 4, 5)
 
 
-def digests(texts: Sequence[str]) -> Array:
-    """A fixed hash of 64 bits for each text."""
-    joined = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(joined, "<u8")
+def digests(texts: Sequence[str], salt: bytes = b"") -> Array:
+    """A fixed hash of 64 bits for each text. Each `salt` gives an independent one."""
+    hashes = (hashlib.blake2b(text.encode(), digest_size=8, salt=salt) for text in texts)
+    return np.frombuffer(b"".join(each.digest() for each in hashes), "<u8")
 
 
 def mixed(numbers: Array) -> Array:
@@ -49,34 +48,30 @@ def lengths(texts: Sequence[str]) -> Array:
 
 def sketches(texts: Sequence[str], kind: str) -> Array:
     """The sketch of each normalised text."""
-    if kind == "exact":
-        return digests(texts) >> 64 - BITS[kind]
-    if kind in LETTERS:
-        return _letter_pairs(texts, BITS[kind])
+    if is_exact(kind):
+        return digests(texts) >> 64 - KINDS[kind].sketch_bits
+    if KINDS[kind].compared_by == "letters":
+        return _letter_pairs(texts, KINDS[kind].sketch_bits)
     return _symbols(texts, START) if kind == "date" else _codes(texts)
 
 
 def limits(sizes: Array, kind: str) -> tuple[Array, Array]:
     """For values of these lengths, the greatest distances that count as close and as far.
 
-    Close is one typing error. In a very short value, that leaves nothing to recognise.
+    A value that is too short for a level has the limit of the level before.
     """
-    if kind in LETTERS:
-        return np.where(sizes < 3, 0, 4), np.where(sizes < 3, 0, np.minimum(sizes + 1, 10))
-    if kind == "exact":
-        return 0 * sizes, 0 * sizes
-    close = sizes >= (8 if kind == "date" else 4)
-    return close.astype(int), close.astype(int) + (sizes >= 7)
+    close, far = [level.limit(sizes) for level in KINDS[kind].levels] or [0 * sizes] * 2
+    return close, np.maximum(close, far)
 
 
 def distances(these: Array, those: Array, kind: str) -> Array:
     """A shorter date is the start of a longer one, and a shorter code its start or end, or else
     they are not alike at all. Swapping the day and the month is one error."""
-    if kind in LETTERS:
+    if KINDS[kind].compared_by == "letters":
         return np.bitwise_count(these ^ those)
-    if kind == "exact":
+    if is_exact(kind):
         return np.where(these == those, 0, 1)
-    a, b = (_unpacked(each, BITS[kind] // SYMBOL_BITS) for each in (these, those))
+    a, b = (_unpacked(each, KINDS[kind].sketch_bits // SYMBOL_BITS) for each in (these, those))
     differs = (a != b) & (a != ABSENT) & (b != ABSENT)
     least = count = differs[:, :START].sum(axis=1)
     if kind == "date":

@@ -7,17 +7,13 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage.agreement import CLOSE, COSINES, EQUAL, MISSING, SHORTER, U_BY_STEP
+from protocols.linkage.kinds import is_exact, is_numeric
 from protocols.linkage.matcher import outlines
-from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.methods import HOLDERS, Scored
 
-_EDGES = np.array([0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 0.999], np.float32)
-EQUAL, SHORTER, MISSING = range(len(_EDGES), len(_EDGES) + 3)
-"""The levels after those of the cosine. At SHORTER, one value is a shorter form of the other."""
-CLOSE = 6
-"""The level of a cosine of 0.8."""
 _PRIOR_WEIGHT = 50
 """The prior rates count as so many observed pairs. They decide only in very small files."""
-_PRIOR_U = np.array([0.9, 0.06, 0.025, 0.007, 0.003, 0.0015, 0.0005, 0.0005, 0.0025, 0.0025])
 _IDENTIFYING = 3
 """Rows of one file that are equal in so many fields are one person, and make no value common."""
 _LIKE_STRANGERS = 0.01
@@ -33,7 +29,7 @@ _PAIRS_AT_ONCE = 1 << 12
 class FieldComparator:
     """Compares pairs field by field. `vectors[holder][field]` has a row for each record."""
 
-    def __init__(self, vectors: Sequence[Sequence[Array]], settings: Settings) -> None:
+    def __init__(self, vectors: Sequence[Sequence[Array]], settings: Scored) -> None:
         self.kinds, self.many, self.agreeing = settings.fields, settings.many, settings.agreeing
         self.fields = range(len(self.kinds))
         ends = [
@@ -44,8 +40,8 @@ class FieldComparator:
         self.sizes = len(vectors[0][0]), len(vectors[1][0])
         self.norms = [[np.sqrt(_dots(each, each)) for each in fields] for fields in self.vectors]
         self.names = [field for field, kind in enumerate(self.kinds) if kind == "name"]
-        self.exact = [field for field, kind in enumerate(self.kinds) if kind == "exact"]
-        self.codes = [field for field, kind in enumerate(self.kinds) if kind in ("date", "digits")]
+        self.exact = [field for field, kind in enumerate(self.kinds) if is_exact(kind)]
+        self.codes = [field for field, kind in enumerate(self.kinds) if is_numeric(kind)]
         self.comparisons = [(f, f) for f in self.fields] + [*itertools.permutations(self.names, 2)]
         straight = np.arange(len(self.kinds))
         name_orders = [straight]
@@ -103,12 +99,12 @@ class FieldComparator:
         Pairs within one file stand in for non-matches: few of them are the same person, and the
         file's first rows are a random sample, since it is shuffled.
         """
-        seen = _PRIOR_WEIGHT * _PRIOR_U
+        seen = _PRIOR_WEIGHT * U_BY_STEP
         for holder in range(2):
             rows = self._people_with(holder, field)[:_SAMPLE]
             sample = self.vectors[holder][field][rows] / self.norms[holder][field][rows, None]
             cosines = (sample @ sample.T)[np.tri(len(rows), k=-1, dtype=bool)]
-            seen = seen + np.bincount(np.searchsorted(_EDGES, cosines), minlength=MISSING)
+            seen = seen + np.bincount(np.searchsorted(COSINES, cosines), minlength=MISSING)
         rates: Array = seen / seen.sum()
         if field in self.codes:
             rates[SHORTER] = self._u_of_shorter(field)
@@ -116,7 +112,7 @@ class FieldComparator:
 
     def _u_of_shorter(self, field: int) -> float:
         """Pairs within one file again, of which one value takes a length from the other file."""
-        agreeing, pairs = _PRIOR_WEIGHT * _PRIOR_U[SHORTER], _PRIOR_WEIGHT
+        agreeing, pairs = _PRIOR_WEIGHT * U_BY_STEP[SHORTER], _PRIOR_WEIGHT
         for holder in range(2):
             own = self.outlines[holder][field][self._people_with(holder, field)[:_SAMPLE]]
             theirs = self.outlines[1 - holder][field][:, 0]
@@ -151,7 +147,7 @@ class FieldComparator:
             b = [each[those].astype(np.float32) for each in self.vectors[1]]
             for number, (i, j) in enumerate(self.comparisons):
                 scale = self.norms[0][i][these] * self.norms[1][j][those]
-                found = np.searchsorted(_EDGES, np.vecdot(a[i], b[j]) / np.maximum(scale, 1))
+                found = np.searchsorted(COSINES, np.vecdot(a[i], b[j]) / np.maximum(scale, 1))
                 if i in self.codes:
                     found = self._with_shorter_forms(found, i, these, those)
                 elif i in self.exact:  # An id is equal, or no evidence at all.

@@ -1,8 +1,8 @@
 """What linkage with a matcher declares that each party learns, after docs/linkage-modes.md."""
 
 import mpc
-from protocols.linkage.declarations import NO_VALUES, PROBING, SCORES
-from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.declarations import BANDS, NO_VALUES, PROBING
+from protocols.linkage.methods import HOLDERS, ByDistance, Embedding, Scored
 
 _LISTS = {
     "all": "every pair that it compares",
@@ -11,12 +11,11 @@ _LISTS = {
 }
 
 
-def declaration(*, settings: Settings) -> mpc.Declaration:
-    is_scored = settings.method == "scored"
+def declaration(*, settings: Embedding) -> mpc.Declaration:
+    is_scored = isinstance(settings, Scored)
     links = (
         "Which of its own records are linked, and so which of its people the other probably has. "
-        f"Each comes with {'a probability' if is_scored else 'a distance'} as its score, and a "
-        "random token that the other holder gets too."
+        "Each comes with one of three bands, and a random token that the other holder gets too."
     )
     if settings.many:
         links += f" {{{settings.many}}} sees which of its records are linked to the same one."
@@ -30,7 +29,7 @@ def declaration(*, settings: Settings) -> mpc.Declaration:
     if settings.blocks:
         seen += ", which records share a block"
     result = "The links, between records that it knows only by their place in a shuffled order."
-    if not is_scored:
+    if isinstance(settings, ByDistance):
         result += f" It also keeps a list with the distance of {_LISTS[settings.listing]}."
     return mpc.Declaration(
         "Find the people whom {alice} and {bob} both have, despite typing errors. A third party, "
@@ -55,10 +54,10 @@ def declaration(*, settings: Settings) -> mpc.Declaration:
         risks=[
             "{matcher} CAN RECOVER MOST SURNAMES of a large file from how often each occurs, and "
             "other values likewise. With a holder's help, it can recover every name on a list.",
-            SCORES,
+            BANDS,
             PROBING,
         ],
         assumes="{matcher}, and any cluster that it uses, is trusted as if it saw the names: not "
-        "to try to recover them, and not to share what it has with a holder. --no-matcher needs no "
-        "such trust.",
+        "to try to recover them, and not to share what it has with a holder. Linkage by keys "
+        "needs no such trust.",
     )

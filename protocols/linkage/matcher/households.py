@@ -1,24 +1,17 @@
-"""The explanation that competes with a match: two people of one household.
-
-They agree in a surname and in every field of their address at once, which a model of independent
-fields takes for overwhelming evidence. So a link is also weighed as a household, where each field
-is shared with some probability q, and otherwise is as between strangers:
-
-    weight as a household = the sum over the fields of log₂(q · m/u + 1 − q)
-"""
+"""How the matcher weighs each link against two people of one household."""
 
 import numpy as np
 
 from mpc.typing import Array
-from protocols.linkage.matcher.comparator import CLOSE, FieldComparator
+from protocols.linkage import households
+from protocols.linkage.agreement import CLOSE
+from protocols.linkage.kinds import KINDS
+from protocols.linkage.matcher.comparator import FieldComparator
 
 _PRIOR_HOUSEMATES, _PRIOR_MATCHES = 2, 6
 _EDGE = 1.5
 """Where only one field is personal, housemates and matches that differ in it look just the same.
 This makes the fit settle on housemates."""
-_SHARED = {"name": 0.0, "date": 0.0, "text": 0.95, "digits": 0.95, "exact": 0.001}
-_LONG_CODE, _LONG_CODE_SHARED = 7, 0.02
-"""A long code is more often one person's number than a household's telephone or postcode."""
 
 
 def per_match(housemates: float, matches: float) -> float:
@@ -34,19 +27,21 @@ def odds_against_match(
     `levels` and `weights` are by field and pair.
     """
     kinds, names = comparator.kinds, comparator.names
-    if not {"text", "digits"} & {*kinds} or not (len(names) > 1 or "date" in kinds):
+    beside_surname = sum(map(households.tells_housemates_apart, kinds)) - bool(names)
+    if not (beside_surname and any(map(households.is_address, kinds))):
         return np.zeros(len(rows))
-    shared = np.array([[_SHARED[kind]] for kind in kinds], np.float32).repeat(len(rows), axis=1)
+    shared = np.array([[KINDS[kind].shared_in_household] for kind in kinds], np.float32)
+    shared = shared.repeat(len(rows), axis=1)
     if names:
         # The matcher does not know which name is the surname, and takes the one that agrees best.
         surname = np.array(names)[weights[names].argmax(axis=0)]
-        shared[surname, np.arange(len(rows))] = _SHARED["text"]
+        shared[surname, np.arange(len(rows))] = households.SURNAME_SHARED
     for field, kind in enumerate(kinds):
         if kind == "digits":
             alice, bob = (each[field][:, 0] for each in comparator.outlines)
-            shared[field, np.minimum(alice[rows], bob[columns]) >= _LONG_CODE] = _LONG_CODE_SHARED
-        elif kind in ("name", "text"):
+            is_long = np.minimum(alice[rows], bob[columns]) >= households.LONG_CODE
+            shared[field, is_long] = households.LONG_CODE_SHARED
+        elif KINDS[kind].compared_by == "letters":
             is_own = comparator.are_personal(field, rows, columns) & (levels[field] >= CLOSE)
-            shared[field, is_own] = _SHARED["exact"]
-    odds: Array = np.prod(shared + (1 - shared) * np.exp2(-weights, dtype=float), axis=0)
-    return odds
+            shared[field, is_own] = households.PERSONAL_SHARED
+    return households.odds_of_housemates(shared, weights)

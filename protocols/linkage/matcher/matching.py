@@ -8,19 +8,20 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage import bands
+from protocols.linkage.agreement import EQUAL, SHORTER
+from protocols.linkage.embedding.strangers import safe_squared_threshold
 from protocols.linkage.embedding.unit_vectors import ROWS_AT_ONCE, unit
 from protocols.linkage.links import assign
 from protocols.linkage.matcher import outlines, search
 from protocols.linkage.matcher.blocks import Blocks
-from protocols.linkage.matcher.comparator import EQUAL, SHORTER, FieldComparator
+from protocols.linkage.matcher.comparator import FieldComparator
 from protocols.linkage.matcher.scoring import score
 from protocols.linkage.matcher.search import Candidates, TopK
 from protocols.linkage.matcher.workers import Workers
-from protocols.linkage.settings import Settings
+from protocols.linkage.methods import ByDistance, Scored
 
 PAIR = np.dtype([("a", "<i4"), ("b", "<i4"), ("squared_distance", "<i4")])
-EVEN_ODDS = 0.5
-"""The default threshold of `scored`."""
 _DISTANCE_SIDE = 1024
 _MAX_FIELD_BITS = 12
 _SHORTENED = 0.5
@@ -52,16 +53,20 @@ class Summary:
 
 
 def read_pairs(pair_file: str) -> Iterator[Array]:
-    """The matcher's list in batches: the pseudonyms `a` and `b`, and their `squared_distance`."""
+    """The matcher's list in batches: the pseudonyms `a` and `b`, and their `squared_distance`.
+
+    Example:
+        nearest = min(batch["squared_distance"].min() for batch in read_pairs("pairs.bin"))
+    """
     with open(pair_file, "rb") as file:
         while len(batch := np.fromfile(file, PAIR, 1 << 20)):
             yield batch
 
 
 def match_scored(
-    vectors: Vectors, blocks: Blocks, settings: Settings, workers: Workers, progress: Progress
+    vectors: Vectors, blocks: Blocks, settings: Scored, workers: Workers, progress: Progress
 ) -> tuple[Array, Array, Array]:
-    """The links of `scored`, with their probabilities.
+    """The links of `scored`, as alice's record, bob's record and the band.
 
     One inner product for each pair finds each record's few best candidates. Only those are scored
     field by field.
@@ -76,8 +81,8 @@ def match_scored(
         progress("Comparing tiles", done + 1, len(tiles))
     rows, columns, probabilities = score(comparator, *candidates.pairs()[:2], settings, progress)
     probabilities = probabilities.round(4)
-    kept = probabilities >= (settings.threshold or EVEN_ODDS)
-    return rows[kept], columns[kept], probabilities[kept]
+    kept = probabilities >= (settings.threshold or bands.EVEN_ODDS)
+    return rows[kept], columns[kept], bands.of_probabilities(probabilities[kept])
 
 
 def _search_vectors(comparator: FieldComparator, holder: int) -> Array:
@@ -109,12 +114,16 @@ def _search_vectors(comparator: FieldComparator, holder: int) -> Array:
 def match_distances(
     vectors: Vectors,
     blocks: Blocks,
-    settings: Settings,
+    settings: ByDistance,
     workers: Workers,
     progress: Progress,
     pair_file: str | None,
 ) -> tuple[tuple[Array, Array, Array], int]:
-    """The paper's step 8. It gives the links, and the length of the list in `pair_file`."""
+    """The paper's step 8. It gives the links, and the length of the list in `pair_file`.
+
+    Without a threshold the list has each record's nearest, however far. The links, which the
+    holders are told, then reach only as far as strangers hardly come.
+    """
     a, b = (np.hstack(fields) for fields in vectors)
     limit = {"all": 2**30, "close": settings.squared_threshold}.get(settings.listing, -1)
     candidates, listed = Candidates((len(a), len(b)), 1), 0
@@ -132,9 +141,12 @@ def match_distances(
         rows, columns, values = rows[is_close], columns[is_close], values[is_close]
         if settings.listing == "nearest":
             listed += write(_pairs(rows, columns, -values))
+    reach = settings.squared_threshold
+    if settings.threshold is None:
+        reach = safe_squared_threshold(settings, max(len(a), len(b)))
     links = assign(rows, columns, values, settings.many)
-    # Exact distances to its own records would let a holder solve for the other's vector.
-    return (rows[links], columns[links], 0 - np.ceil(np.sqrt(-values[links]))), listed
+    links = links[-values[links] <= reach]
+    return (rows[links], columns[links], bands.of_squares(-values[links], reach)), listed
 
 
 def squared_distance_factors(a: Array, b: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.linkage.settings import Settings
+from protocols.linkage.methods import Scored
 
 _PARTS = {"date": (4, 4, 6), "digits": (3, 4, 5, 6, 8, 10, -4, -4, -7, -9)}
 """The characters that each hash covers, counted from the end where negative. A year has two,
@@ -19,14 +19,14 @@ _LONGEST = 10
 _VECTOR = 64
 
 
-def width(kind: str, settings: Settings) -> int:
+def width(kind: str, settings: Scored) -> int:
     """The bytes of a kind's outline."""
     if kind == "name":
         return int(settings.fields.count("name") == 1)
     return len(_PARTS[kind]) + 1 if kind in _PARTS else int(kind == "text")
 
 
-def of(texts: list[str], kind: str, settings: Settings, key: bytes, is_personal: bool) -> Array:
+def of(texts: list[str], kind: str, settings: Scored, key: bytes, is_personal: bool) -> Array:
     """A row of int8 for each normalised text. It is zero for a missing one."""
     outlines = np.zeros((len(texts), width(kind, settings)), np.int8)
     if kind not in _PARTS:

@@ -6,16 +6,17 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.linkage import disclosure
+from protocols.linkage import bands, disclosure
 from protocols.linkage.blocking import block_keys
 from protocols.linkage.embedding import coordinates
-from protocols.linkage.embedding.unit_vectors import ROWS_AT_ONCE, draw_vectors, is_numeric
+from protocols.linkage.embedding.strangers import share_within_threshold
+from protocols.linkage.embedding.unit_vectors import ROWS_AT_ONCE, draw_vectors
+from protocols.linkage.kinds import is_numeric
 from protocols.linkage.links import TOKEN_BYTES, Links, holders_parts
 from protocols.linkage.matcher import outlines
 from protocols.linkage.matcher.blocks import Blocks
 from protocols.linkage.matcher.declaration import declaration
 from protocols.linkage.matcher.matching import (
-    EVEN_ODDS,
     Matcher,
     Summary,
     match_distances,
@@ -23,58 +24,80 @@ from protocols.linkage.matcher.matching import (
 )
 from protocols.linkage.matcher.workers import workers
 from protocols.linkage.messages import Seed, expect, expect_below, receive_array
+from protocols.linkage.methods import HOLDERS, MAX_RECORDS, ByDistance, Embedding, Scored
 from protocols.linkage.records import Records, checked
-from protocols.linkage.settings import HOLDERS, MAX_RECORDS, Settings
+from protocols.linkage.settings import as_embedding
 from protocols.linkage.tiling import one_thread
 
 _ROWS_PER_MESSAGE = 1 << 16
 
 
-@mpc.protocol(*HOLDERS, "matcher", name="linkage.link", declares=declaration)
-def link(
-    s: mpc.Session, own: Records | Matcher | None = None, *, settings: Settings
-) -> Links | Summary:
-    """Find the records that two holders have in common, despite typing errors.
+def _prepare(own: object, me: str, *, settings: Embedding) -> Records | Matcher:
+    if me == "matcher":
+        if not isinstance(own, Matcher | None):
+            raise mpc.InputError("The matcher has no records. Give it a Matcher, or nothing.")
+        return own or Matcher()
+    records = checked(own, settings)
+    if not len(records):
+        raise mpc.InputError(f"{records.source} has no row. Only linkage by keys takes none.")
+    disclosure.warn(_disclosures(records, settings))
+    return records
 
-    Each holder gives its `Records` and gets `Links`: its own linked rows, each with a score and a
-    token. A score says how close the other's record is, and can identify its value. Where the
-    options invite that, a `DisclosureWarning` comes before anything about a record is sent.
 
-    The matcher gets a `Summary`. It sees each record's vectors and block keys in a shuffled order,
-    and never an id or a reference string. Equal values have equal vectors, so a matcher that tries
-    can recover most names from their frequencies. It must be trusted not to try, and not to
-    collude with a holder.
+@mpc.protocol(
+    *HOLDERS,
+    "matcher",
+    name="linkage.link",
+    declares=declaration,
+    prepares=_prepare,
+    converts={"settings": as_embedding},
+)
+def link(s: mpc.Session, own: Records | Matcher, *, settings: Embedding) -> Links | Summary:
+    """Find the records that two holders have in common, with a matcher whom both trust.
+
+    The matcher sees each record's vectors and block keys in a shuffled order, and never an id or a
+    reference string. Equal values have equal vectors, so a matcher that tries can recover most
+    names from their frequencies. It must be trusted not to try, and not to collude with a holder.
+
+    Args:
+        own: A holder's `Records`. The matcher gives a `Matcher`, or nothing.
+        settings: From `records.settings()`. The method is scored unless they name another.
+
+    Returns:
+        For a holder its `Links`, each in one of three bands. For the matcher a `Summary`.
+
+    Example:
+        run = mpc.run_local(link, alice=a, bob=b, public={"settings": a.settings(many="bob")})
     """
-    if s.me != "matcher":
-        return _run_holder(s, checked(own, settings), settings)
-    if not isinstance(own, Matcher | None):
-        raise mpc.InputError("The matcher has no records. Give it a Matcher, or nothing.")
-    return _run_matcher(s, own or Matcher(), settings)
+    if isinstance(own, Matcher):
+        return _run_matcher(s, own, settings)
+    return _run_holder(s, own, settings)
 
 
-def disclosures(records: Records, settings: Settings) -> Iterator[str]:
-    """The warnings for the holder of `records`."""
-    yield from disclosure.of_single_field(records)
-    if settings.method != "scored":
-        yield from disclosure.of_threshold(records, settings, disclosure.share_within_distance)
-    elif settings.threshold is not None and settings.threshold < EVEN_ODDS:
+def _disclosures(records: Records, settings: Embedding) -> Iterator[str]:
+    if settings.threshold is None:
+        return
+    if isinstance(settings, ByDistance):
+        yield from disclosure.of_threshold(records, settings, share_within_threshold(settings))
+    elif settings.threshold < bands.EVEN_ODDS:
         yield (
-            f"Pairs that are more likely strangers than not pass --threshold {settings.threshold:g}"
-            ". A holder then learns scores against people whom only the other has, and each "
-            f"narrows down such a person's values. Choose a --threshold of {EVEN_ODDS} or more."
+            "Pairs that are more likely strangers than not pass "
+            f"`threshold={settings.threshold:g}`. A holder then learns which of its records "
+            "resemble people whom only the other has. Choose a `threshold=` of "
+            f"{bands.EVEN_ODDS} or more."
         )
 
 
-def _run_holder(s: mpc.Session, records: Records, settings: Settings) -> Links:
-    disclosure.warn(disclosures(records, settings))
+def _run_holder(s: mpc.Session, records: Records, settings: Embedding) -> Links:
     holders = s.between(*HOLDERS)
     with s.section("embed"), one_thread():
         seed = Seed.agree(holders)
-        if settings.method == "scored":
-            fields = list(_unit_vectors(s, records, seed, settings))
-        else:
+        if isinstance(settings, ByDistance):
             # Steps 2 and 5, then 3 and 6. The handshake was step 1.
-            fields = coordinates.embed(records, coordinates.agree(holders, settings))
+            fields = coordinates.embed(records, coordinates.share(holders, settings))
+        else:
+            assert isinstance(settings, Scored)
+            fields = list(_unit_vectors(s, records, seed, settings))
     with s.section("send"):  # Steps 4 and 7, with places in a secret order for ids.
         order = mpc.Random().permutation(len(records))
         s.send(len(records), "matcher")
@@ -84,24 +107,34 @@ def _run_holder(s: mpc.Session, records: Records, settings: Settings) -> Links:
                 s.send(vectors[order[part]], "matcher", random=True)
         del fields, vectors
     with s.section("links"):
-        match s.receive("matcher", limit=len(records) * (16 + TOKEN_BYTES)):
-            case [rows, tokens, scores]:
-                rows = expect_below(rows, "matcher", "list of links", len(records), None)
-                tokens = expect(tokens, "matcher", "list of links", "u1", len(rows), TOKEN_BYTES)
-                scores = expect(scores, "matcher", "list of links", "<f8", len(rows))
-                return Links.of(rows, tokens, scores, order)
-        raise mpc.PeerError.malformed("matcher", "list of links")
+        rows, tokens, found = _receive_links(s, len(records))
+    if isinstance(settings, Scored):
+        found = bands.probabilities(found, settings.threshold or bands.EVEN_ODDS)
+    return Links.of(rows, tokens, found, order)
 
 
-def _run_matcher(s: mpc.Session, own: Matcher, settings: Settings) -> Summary:
+def _receive_links(s: mpc.Session, records: int) -> tuple[Array, Array, Array]:
+    """This holder's linked pseudonyms, with the token and the band of each."""
+    match s.receive("matcher", limit=records * (9 + TOKEN_BYTES)):
+        case [rows, tokens, found]:
+            rows = expect_below(rows, "matcher", "list of links", records, None)
+            tokens = expect(tokens, "matcher", "list of links", "u1", len(rows), TOKEN_BYTES)
+            found = expect(found, "matcher", "list of links", "u1", len(rows))
+            if np.isin(found, (1, 2, 3)).all():
+                return rows, tokens, found.astype(int)
+    raise mpc.PeerError.malformed("matcher", "list of links")
+
+
+def _run_matcher(s: mpc.Session, own: Matcher, settings: Embedding) -> Summary:
     with workers(own.cluster) as pool:
         with s.section("send"):
             (keys_a, a), (keys_b, b) = (_receive(s, holder, settings) for holder in HOLDERS)
         with s.section("match"):  # Step 8.
             blocks, listed = Blocks(keys_a, keys_b), 0
-            if settings.method == "scored":
+            if isinstance(settings, Scored):
                 links = match_scored((a, b), blocks, settings, pool, s.progress)
             else:
+                assert isinstance(settings, ByDistance)
                 links, listed = match_distances(
                     (a, b), blocks, settings, pool, s.progress, own.pair_file
                 )
@@ -113,14 +146,14 @@ def _run_matcher(s: mpc.Session, own: Matcher, settings: Settings) -> Summary:
     return Summary((len(a[0]), len(b[0])), blocks.pairs, blocks.uncovered, len(links[0]), listed)
 
 
-def _width(kind: str, settings: Settings) -> int:
-    if settings.method != "scored":
+def _width(kind: str, settings: Embedding) -> int:
+    if isinstance(settings, ByDistance):
         return settings.sets
     return settings.k or (64 if is_numeric(kind) else 128)
 
 
 def _unit_vectors(
-    s: mpc.Session, records: Records, seed: Seed, settings: Settings
+    s: mpc.Session, records: Records, seed: Seed, settings: Scored
 ) -> Iterator[Array]:
     """Each field as int8. Fields of one kind share their references, so names can be swapped."""
     spaces = {}
@@ -144,12 +177,12 @@ def _unit_vectors(
     s.progress(f"Embedding {s.names[s.me]}'s fields", len(records.fields), len(records.fields))
 
 
-def _receive(s: mpc.Session, holder: str, settings: Settings) -> tuple[Array, list[Array]]:
+def _receive(s: mpc.Session, holder: str, settings: Embedding) -> tuple[Array, list[Array]]:
     count = s.receive(holder, limit=0)
     if type(count) is not int or not 0 < count <= MAX_RECORDS:
         raise mpc.PeerError.malformed(holder, "number of records")
     keys = receive_array(s, holder, "array of block keys", "<u8", len(settings.blocks), count)
-    dtype, fields = "i1" if settings.method == "scored" else "u1", []
+    dtype, fields = "i1" if isinstance(settings, Scored) else "u1", []
     for kind in settings.fields:
         fields.append(np.empty((count, _width(kind, settings)), dtype))
         for part in mpc.tiles(count, _ROWS_PER_MESSAGE):

@@ -16,17 +16,12 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage.agreement import EQUAL, M_BY_STEP, MISSING, SHORTER
 from protocols.linkage.links import assign
 from protocols.linkage.matcher import households
-from protocols.linkage.matcher.comparator import (
-    EQUAL,
-    MISSING,
-    SHORTER,
-    FieldComparator,
-)
-from protocols.linkage.settings import HOLDERS, Settings
+from protocols.linkage.matcher.comparator import FieldComparator
+from protocols.linkage.methods import HOLDERS, Scored
 
-_PRIOR_M = np.array([0.04, 0.01, 0.02, 0.03, 0.05, 0.06, 0.05, 0.04, 0.7, 0.005])
 _PRIOR_MATCHES = 4
 """The prior rates count as so many observed matches."""
 _LEAST_EQUAL = 0.3
@@ -45,7 +40,7 @@ def score(
     comparator: FieldComparator,
     rows: Array,
     columns: Array,
-    settings: Settings,
+    settings: Scored,
     progress: Callable[..., None],
 ) -> tuple[Array, Array, Array]:
     """The links among candidate pairs, and the probability that each is a match."""
@@ -85,7 +80,7 @@ def score(
 
 def _prior_m(comparator: FieldComparator) -> Array:
     """Where one file has shorter values than the other, matches are not expected to be equal."""
-    m = np.tile(_PRIOR_M, (len(comparator.fields), 1))
+    m = np.tile(M_BY_STEP, (len(comparator.fields), 1))
     shortened = 0.95 * np.array([comparator.shortened(field) for field in comparator.fields])
     m[:, SHORTER] += shortened * m[:, EQUAL]
     m[:, EQUAL] *= 1 - shortened

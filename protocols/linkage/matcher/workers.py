@@ -77,7 +77,7 @@ def _dask(address: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError:
-        raise mpc.InputError("--cluster needs Dask: pip install 'twoparty[cluster]'.") from None
+        raise mpc.InputError("`cluster=` needs Dask: pip install 'twoparty[cluster]'.") from None
     dask: Any = distributed
 
     def failure(error: Exception) -> mpc.PeerError:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mpc import InputError
 from mpc.typing import Array
+from protocols.linkage.methods import Embedding, Method
 from protocols.linkage.settings import Settings, field_numbers
 
 
@@ -66,6 +67,8 @@ class Records:
     source: str = "the table"
     foreign_text: str = ""
     """A cell with letters beyond ASCII, by which the holder can check the file's encoding."""
+    empty_ids: tuple[str, ...] = ()
+    """The ids of the rows that were left out for having no field. An alignment still has them."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -74,15 +77,20 @@ class Records:
         return f"<records with the fields {', '.join(self.kinds)}>"
 
     def settings(self, **options: Any) -> Settings:
-        """The settings for these fields and blocks. `must_agree` may name columns."""
+        """The `Settings` for these fields and blocks. Here `must_agree` may also name columns.
+
+        Example:
+            records.settings(must_agree=["given"])
+        """
         options["must_agree"] = field_numbers(options.get("must_agree", ()), self.columns)
         return Settings(self.kinds, self.block_kinds, **options)
 
 
-def checked(records: object, settings: Settings) -> Records:
+def checked(records: object, settings: Method) -> Records:
     if not isinstance(records, Records):
         raise InputError("A holder's input must come from load_records.")
-    if (records.kinds, records.block_kinds) != (settings.fields, settings.blocks):
+    blocks = settings.blocks if isinstance(settings, Embedding) else ()
+    if (records.kinds, records.block_kinds) != (settings.fields, blocks):
         raise InputError(
             "These records have other fields or blocks than the settings. Use records.settings()."
         )

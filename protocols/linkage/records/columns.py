@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mpc import InputError
-from protocols.linkage.settings import BLOCK_KINDS, KINDS
+from protocols.linkage.kinds import BLOCK_KINDS, KINDS
 from protocols.tables import fold
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from mpc.typing import Array
 from protocols.linkage.records import Records, Values, same_rows
-from protocols.linkage.settings import HOLDERS, Settings
 from protocols.tables.text import counted, quoted
 
 _FEW_LINKS = 0.2
@@ -16,28 +15,44 @@ _ALIKE = 0.6
 
 
 def explain(
-    records: Records, settings: Settings, holder: str, links: int, smaller: int
+    records: Records, holder: str, many: str | None, links: int, smaller: int
 ) -> Iterator[str]:
     """Notes for `holder`, who has so many `links`. `smaller` is the rows of the smaller file."""
     is_poor = links < _FEW_LINKS * smaller
-    repeats = 0 if settings.many == holder or links == len(records) else _repeats(records)
+    repeats = 0 if many == holder or links == len(records) else _repeats(records)
     if repeats and (is_poor or repeats >= _MANY_REPEATS * len(records)):
-        option = "--many-to-one" if holder == HOLDERS[0] else "--one-to-many"
-        yield (
-            f"{records.source}: {counted(repeats, 'row')} may repeat a person of another row. "
-            f"Links are one to one, and such rows can leave the person with none. Give "
-            f"{option}, or keep one row for each person."
+        yield _about_repeats(
+            records, repeats, f", or give `many={holder!r}` with `method='scored'`"
         )
     if is_poor and len(records):
         yield f"{records.source}: few rows are linked. If you expected more, check this:"
-        yield from (f"  {hint}" for hint in _hints(records, settings))
+        yield from (f"  {hint}" for hint in _hints(records))
 
 
-def _hints(records: Records, settings: Settings) -> Iterator[str]:
-    fields = list(zip(records.columns, records.kinds, records.fields, strict=False))
-    for column, _, values in fields:
-        if (empty := 1 - values.is_present.mean()) >= 0.5:
+def explain_unseen(records: Records) -> Iterator[str]:
+    """Notes for a holder who will not see its links, and so cannot tell a poor result."""
+    if (repeats := _repeats(records)) and repeats >= _MANY_REPEATS * len(records):
+        yield _about_repeats(records, repeats)
+    yield from (f"{records.source}: {note}" for note in _mostly_empty(records))
+
+
+def _about_repeats(records: Records, repeats: int, other_remedy: str = "") -> str:
+    return (
+        f"{records.source}: {counted(repeats, 'row')} may repeat a person of another row. Links "
+        "are one to one, and such rows can leave the person with none. Keep one row for each "
+        f"person{other_remedy}."
+    )
+
+
+def _mostly_empty(records: Records) -> Iterator[str]:
+    for column, values in zip(records.columns, records.fields, strict=False):
+        if len(records) and (empty := 1 - values.is_present.mean()) >= 0.5:
             yield f"{quoted(column)} is mostly empty: it has no value in {empty:.0%} of the rows."
+
+
+def _hints(records: Records) -> Iterator[str]:
+    fields = list(zip(records.columns, records.kinds, records.fields, strict=False))
+    yield from _mostly_empty(records)
     if len(fields) > 1:
         order = ", ".join(f"{number} {column}" for number, column in enumerate(records.columns, 1))
         yield f"Fields pair by position, so the other holder must give them in this order: {order}."
@@ -45,9 +60,9 @@ def _hints(records: Records, settings: Settings) -> Iterator[str]:
         if kind == "date" and (years := sorted(text[:4] for text in values.texts if text)):
             yield (
                 f"{quoted(column)} is read as dates from {years[0]} to {years[-1]}. See "
-                "--date-order, --date-origin and --latest-year."
+                "`date_order=`, `date_origin=` and `latest_year=`."
             )
-    if settings.blocks:
+    if records.blocks:
         yield (
             "A block must have the same form in both files. Where one has shorter dates or codes, "
             "block on COL:year, or on a start such as COL:first5."
@@ -55,10 +70,10 @@ def _hints(records: Records, settings: Settings) -> Iterator[str]:
     if records.foreign_text:
         yield (
             f"One cell is read as {quoted(records.foreign_text)}. If that is garbled, name the "
-            "file's encoding, as --encoding gbk."
+            "file's encoding, as `encoding='gbk'`."
         )
     else:
-        yield "If the other file's names are garbled, it needs an --encoding."
+        yield "If the other file's names are garbled, it needs an `encoding=`."
 
 
 def _repeats(records: Records) -> int:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.typing import Array
+from protocols.linkage.kinds import MAX_LETTERS
 from protocols.linkage.records import Values, placeholders, same_rows
 from protocols.linkage.records.normalization import is_whole_name, name_words, normalize
-from protocols.linkage.settings import MAX_LETTERS
 from protocols.tables import Table, dates, fold
 from protocols.tables.cells import Cells
 from protocols.tables.text import counted, is_rounded, listing, quoted
@@ -108,7 +108,9 @@ class FieldReader:
             self.foreign_text = cells.texts[foreign[0]]
             garbled = [index for index in foreign if _GARBLED.search(cells.texts[index])]
             if 3 * len(garbled) > len(foreign):
-                cells.note(garbled, "which looks garbled. Name the file's --encoding, such as gbk.")
+                cells.note(
+                    garbled, "which looks garbled. Name the file's `encoding=`, such as gbk."
+                )
         return cells
 
     def _texts(self, cells: Cells, kind: str, may_be_whole: bool = False) -> list[str]:
@@ -183,7 +185,7 @@ class FieldReader:
         self.note(
             f"{quoted(cells.name)} counts as missing in {counted(int(is_dropped.sum()), 'row')}, "
             f"where it is {reason}: {listing(texts, 6)}. If one is a real value, name it, as "
-            f"--not-missing {quoted(texts[0])}."
+            f"`not_missing=` {quoted(texts[0])}."
         )
         return Values.of([*values.texts, ""], np.where(is_dropped, len(values.texts), values.codes))
 
@@ -196,7 +198,7 @@ class FieldReader:
             if fold(cell) not in self._not_missing:
                 self.note(
                     f"{quoted(cells.name)} is {quoted(cell)} in {counts.max():,} rows. If that "
-                    "stands for no value, name it with --missing."
+                    "stands for no value, name it with `missing=`."
                 )
 
 

@@ -5,15 +5,6 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 
-PROBABILITY_OF_EQUAL = {
-    "name": 1 / 400,
-    "text": 1 / 30,
-    "date": 1 / 30_000,
-    "digits": 1 / 100,
-    "exact": 0,
-}
-"""That two strangers have the same value. Real values repeat far more than generated ones."""
-
 _CONSONANTS = np.array(list("bbccddfgghhjkklllmmnnnpprrrssstttvwyzxq"))
 _VOWELS = np.array(list("aaaeeeiiioouy"))
 _LONGEST = 10

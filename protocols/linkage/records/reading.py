@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc import InputError
+from protocols.linkage.methods import MAX_RECORDS, check_choice
 from protocols.linkage.records import Records
 from protocols.linkage.records.columns import block_parts, field_parts
 from protocols.linkage.records.fields import FieldReader
-from protocols.linkage.settings import MAX_RECORDS, check_choice
 from protocols.tables import ReadOptions, Source, dates, fold, read_table
 from protocols.tables.sources import DATE_ORDERS
 from protocols.tables.text import counted
@@ -28,11 +28,23 @@ def load_records(
     date_origin: str | None = None,
     not_missing: Sequence[str] = (),
 ) -> Records:
-    """Read a file or a frame. A field is `COL:KIND`, and a block `COL`, `COL:year` or several of
-    these joined by `+`. The texts in `missing` stand for no value, as an empty cell does, and
-    so do placeholders such as Unknown, except those in `not_missing`.
-    With `keep_empty`, a row with no field is not left out, and the table may have no row."""
-    check_choice("--date-order", date_order or "dmy", DATE_ORDERS)
+    """Read a holder's table, and normalise the values that a linkage compares.
+
+    Args:
+        source: A file, or a pandas or polars frame.
+        id: The column in which each row has an id of its own.
+        fields: The columns to compare, each as `COL:KIND`.
+        blocks: For each pass, `COL` or `COL:year`, or several of these joined by `+`.
+        date_order, latest_year, date_origin: How to read dates, in place of those in `options`.
+        missing: Texts that stand for no value, as an empty cell and Unknown do.
+        options: What settles an ambiguous file.
+        keep_empty: Keep a row with no field among the records, and accept a table with no row.
+        not_missing: Real values that would be taken for placeholders.
+
+    Example:
+        records = load_records("patients.csv", "nr", ["surname:name", "born:date"])
+    """
+    check_choice("`date_order=`", date_order or "dmy", DATE_ORDERS)
     named = [field_parts(field) for field in fields]
     passes = [block_parts(block, named) for block in blocks]
     columns = [column for column, _ in named]
@@ -76,4 +88,5 @@ def load_records(
         columns=tuple(columns),
         source=table.source,
         foreign_text=reader.foreign_text,
+        empty_ids=() if keep_empty else tuple(ids[r] for r in np.flatnonzero(~reader.is_filled)),
     )

@@ -9,18 +9,17 @@ import mpc
 from protocols.linkage import (
     DisclosureWarning,
     Matcher,
-    Settings,
     link,
     link_without_matcher,
     read_pairs,
 )
 from protocols.linkage.all_pairs import protocol as all_pairs
 from protocols.linkage.all_pairs.record_vectors import share_above_score
-from protocols.linkage.disclosure import share_within_distance
-from protocols.linkage.matcher import protocol as with_matcher
+from protocols.linkage.disclosure import of_blocks
+from protocols.linkage.embedding.strangers import share_within_threshold
+from protocols.linkage.methods import Paper
 
 KINDS = {
-    "single field": "single",
     "strangers": "threshold",
     "mostly unique": "unique",
     "how many different values": "blocks",
@@ -46,7 +45,7 @@ def warned(protocol, a, b, options, **public):
         (link, {}, {}, set()),
         (link, {"threshold": 0.9}, {}, set()),
         (link, {"threshold": 0.01}, {}, {"threshold"}),
-        (link, PAPER, {}, {"threshold"}),
+        (link, PAPER, {}, set()),
         (link, {**PAPER, "threshold": 3}, {}, set()),
         (link, {"method": "sparsemap", "k": 8, "threshold": 50}, {}, {"threshold"}),
         (link_without_matcher, {}, {}, set()),
@@ -63,30 +62,30 @@ def test_a_threshold_that_strangers_pass(people, protocol, options, public, expe
     assert warned(protocol, *people(20, 5), options, **public) == expected
 
 
-@pytest.mark.parametrize("protocol", [link, link_without_matcher])
-def test_a_single_field(records, protocol):
-    a = records([("Meier",), ("Okonkwo",)], ["surname:name"])
-    assert warned(protocol, a, a, {}) == {"single"}
-
-
-def test_a_field_that_hardly_varies_does_not_count(people, records):
-    names = people(200, 0)[0].fields[1].texts[:100]
-    for second, expected in (([""], {"single"}), ("fm", {"single"}), (names[::-1], set())):
-        rows = [(name, second[i % len(second)]) for i, name in enumerate(names)]
-        a = records(rows, ["surname:name", "other:text"])
-        assert kinds(with_matcher.disclosures(a, a.settings())) == expected
-        assert not kinds(all_pairs.disclosures(a, a.settings(), opens_scores=False))
-
-
 def test_a_larger_file_needs_a_stricter_threshold(people):
     for rows, expected in ((20, set()), (5000, {"threshold"})):
         a, _ = people(rows, 0)
-        assert kinds(all_pairs.disclosures(a, a.settings(threshold=0.62), True)) == expected
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", DisclosureWarning)
+            link_without_matcher.prepare(a, "alice", settings=a.settings(threshold=0.62))
+        assert kinds(each.message for each in caught) == expected
 
 
-@pytest.mark.parametrize("public", [{}, {"count_only": True}, {"dry_run": True}])
+@pytest.mark.parametrize("option", ["count_only", "dry_run"])
+def test_blocks_that_name_people_are_refused_where_no_link_is_to_be_shown(people, option):
+    a, _ = people(20, 5, ["given+surname+born"])
+    with pytest.raises(mpc.InputError, match="mostly unique"):
+        link_without_matcher.prepare(a, "alice", settings=a.settings(), **{option: True})
+
+
 @pytest.mark.parametrize(
-    ("block", "expected"), [("given+surname+born", "unique"), ("born:year", "blocks")]
+    ("public", "block", "expected"),
+    [
+        ({}, "given+surname+born", "unique"),
+        ({}, "born:year", "blocks"),
+        ({"count_only": True}, "born:year", "blocks"),
+        ({"dry_run": True}, "born:year", "blocks"),
+    ],
 )
 @pytest.mark.slow
 def test_blocks_without_a_matcher(people, public, block, expected):
@@ -101,7 +100,7 @@ def test_blocks_with_a_matcher_show_a_holder_nothing(people):
 def test_each_pass_is_judged_by_its_people_and_not_its_rows(records):
     rows = [(given, "Li", f"1970-01-0{day}") for day, given in enumerate(["Al", "Bo", "Cy"], 1)]
     a = records([*rows * 4, ("", "Li", "")], blocks=["surname", "given+born"])
-    first, second = all_pairs.disclosures(a, a.settings(), False)
+    first, second = of_blocks(a)
     assert kinds([first]) == {"blocks"} and "number 1 (name)" in first
     assert kinds([second]) == {"unique"} and "number 2 (name+date)" in second
 
@@ -121,14 +120,16 @@ def test_the_shares_are_about_those_of_other_strangers_in_a_real_run(people, tmp
     mpc.run_local(link, alice=a, bob=b, matcher=Matcher(None, path), public={"settings": settings})
     [pairs] = read_pairs(path)
     distance = float(np.quantile(pairs["squared_distance"], 0.1)) ** 0.5
-    assert 0.02 < share_within_distance(a.settings(method="paper", threshold=distance)) < 0.5
+    assert 0.02 < share_within_threshold(Paper(fields=a.kinds, threshold=distance)) < 0.5
 
     public = {"settings": a.settings(threshold=0.3), "count_only": True}
     count = mpc.run_local(link_without_matcher, alice=a, bob=b, public=public)["alice"]
-    expected = len(a) * (1 - (1 - share_above_score(public["settings"])) ** len(b))
+    expected = len(a) * (
+        1 - (1 - share_above_score(public["settings"].as_method("scored"))) ** len(b)
+    )
     assert expected / 3 < count < expected * 3
 
 
 def test_only_equal_values_are_within_no_distance():
-    share = share_within_distance(Settings(("name", "text"), method="paper", threshold=0))
+    share = share_within_threshold(Paper(fields=("name", "text"), threshold=0))
     assert share == pytest.approx(1 / 400 / 30, rel=0.05)

@@ -16,7 +16,10 @@ BLOCKS = [
 
 @mpc.protocol("alice", "bob")
 def compare(s, side, *, counts=False):
-    return (count_matched if counts else close_pairs)(s, side, RULE, BLOCKS)
+    if counts:
+        return count_matched(s, side, RULE, BLOCKS)
+    rows, columns, margins = close_pairs(s, side, RULE, BLOCKS)
+    return rows, columns, s.reveal(mpc.concatenate(margins))
 
 
 def sides():

@@ -64,17 +64,17 @@ def test_padding_matches_nothing(records, id_pairs, options):
     a, b = records([TOM, ANNA]), records([ANNA, WEI, OLGA])
     result = run(a, b, options, pad_to=12)
     assert id_pairs(result, a, b) == {("1", "0")}
-    assert result["bob"].scores.tolist() == [0 if "method" in options else 1]
+    assert result["bob"].scores.tolist() == [3]
 
 
 @pytest.mark.parametrize(
     ("blocks", "options", "public", "message"),
     [
-        (["born:year"], {}, {"pad_to": 9}, "--pad-to hides"),
-        (["born:year", "given"], {}, {"count_only": True}, "one --block"),
-        ([], {}, {"pad_to": 1}, "Raise --pad-to"),
+        (["born:year"], {}, {"pad_to": 9}, "`pad_to=` hides"),
+        (["born:year", "given"], {}, {"count_only": True}, "one `blocks=`"),
+        ([], {}, {"pad_to": 1}, "Raise `pad_to=`"),
         ([], {"threshold": 0.01}, {}, "at least 0.25"),
-        ([], {"method": "paper"}, {}, "needs a --threshold"),
+        ([], {"method": "paper"}, {}, "needs a `threshold=`"),
         ([], {"method": "paper", "pairs": "all"}, {}, "show the holders distances"),
     ],
 )

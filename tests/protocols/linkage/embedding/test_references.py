@@ -23,7 +23,7 @@ def levenshtein(a, b):
 
 def draw(**options):
     settings = Settings(("name",), distance="levenshtein", length=6, **options)
-    return coordinates.create(mpc.Random(b"test"), "name", settings)
+    return coordinates.create(mpc.Random(b"test"), "name", settings.as_method("paper"))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from protocols.linkage import load_records
-from tests.protocols.linkage.conftest import make_people
+from tests.protocols.linkage.people import make_people
 
 
 def _spoiled(rng, text):

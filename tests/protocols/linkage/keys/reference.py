@@ -5,9 +5,10 @@ It shares the holders' local work with the protocol, and none of the steps on se
 
 import numpy as np
 
-from protocols.linkage.keys.fields import KINDS, Field
+from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.match_keys import KeyValues, choose_keys
 from protocols.linkage.keys.sketches import ABSENT, distances, lengths, mixed
+from protocols.linkage.kinds import KINDS
 
 
 def link_in_the_clear(a, b, agreeing=(), pad_to=None):
@@ -55,6 +56,7 @@ def best_candidates(a, b, agreeing, size):
         table, entries = bobs_table(bob, [theirs(key) for key in family])
         for key in family if len(table) else ():
             hashes, has_key = own(key)
+            hashes = as_bytes(hashes)
             at = np.searchsorted(table, hashes).clip(0, len(table) - 1)
             for number, met in enumerate(family):
                 rows = np.flatnonzero(
@@ -69,14 +71,18 @@ def best_candidates(a, b, agreeing, size):
     return best
 
 
+def as_bytes(hashes):
+    return hashes.view("S16")[:, 0]
+
+
 def bobs_table(bob, values):
     """The sorted keys, and for each the entry that takes part."""
     hashes, has_key = map(np.concatenate, zip(*values, strict=True))
     filled = np.tile(sum(field.equal > 0 for field in bob), len(values))
     contents = np.tile(sum(mixed(field.sketch) for field in bob), len(values))
-    order = np.lexsort([mixed(contents ^ hashes), filled])
+    order = np.lexsort([mixed(contents ^ hashes[:, 0]), filled])
     order = order[has_key[order]]
-    table, first = np.unique(hashes[order], return_index=True)
+    table, first = np.unique(as_bytes(hashes[order]), return_index=True)
     return table, order[first]
 
 
@@ -99,7 +105,7 @@ def scored(these, those, agreeing):
         score += np.select(
             [equal == 0, distance == 0, is_close, is_far],
             [0, equal, x.weights[0][rows], x.weights[1][rows]],
-            KINDS[kind].different,
+            KINDS[kind].weights.different,
         )
         agrees, conflict = (equal > 0) & is_close, (equal > 0) & ~is_close
         letters = lengths(x.values.texts)[x.values.codes[rows]]

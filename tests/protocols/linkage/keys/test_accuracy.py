@@ -10,8 +10,8 @@ from protocols.linkage import load_records
 from protocols.linkage.evaluation.people import generate_people
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.match_keys import choose_keys
-from tests.protocols.linkage.conftest import make_people
 from tests.protocols.linkage.keys.reference import link_in_the_clear
+from tests.protocols.linkage.people import make_people
 from tests.support import data_file
 
 FIELDS = ["given:name", "surname:name", "born:date"]

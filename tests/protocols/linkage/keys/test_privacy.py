@@ -7,7 +7,7 @@ import pytest
 import mpc
 from mpc.testing import check_leaks, record_views
 from protocols.linkage import link_by_keys, load_records
-from tests.protocols.linkage.conftest import make_people
+from tests.protocols.linkage.people import make_people
 
 FIELDS = ["given:name", "surname:name", "born:date"]
 PEOPLE = make_people(200, 0)[0].with_columns(nr=pl.format("K{}", "id"))

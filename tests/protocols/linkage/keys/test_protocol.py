@@ -53,7 +53,7 @@ def test_links_and_alignment_agree_with_the_reference(messy):
 )
 def test_any_mix_of_fields(messy, fields, must_agree):
     a, b = messy(150, 100, fields, seed=len(fields))
-    expected = link_in_the_clear(a, b, a.settings(must_agree=must_agree).agreeing)
+    expected = link_in_the_clear(a, b, a.settings(must_agree=must_agree).as_method("keys").agreeing)
     assert len(expected) > 25
     run = run_keys(
         a,
@@ -145,8 +145,8 @@ def test_frames_in_and_frames_out():
     assert run["alice"].join(run["bob"], "link")["id", "id_right"].rows() == [("3", "x")]
 
 
-@pytest.mark.parametrize("option", [{"threshold": 0.9}, {"many": "bob"}, {"method": "paper"}])
+@pytest.mark.parametrize("option", [{"threshold": 0.9}, {"many": "bob"}, {"method": "scored"}])
 def test_options_of_all_pairs_are_refused(messy, option):
     a, b = messy(4, 2, FIELDS)
-    with pytest.raises(mpc.InputError, match="takes no block"):
+    with pytest.raises(mpc.InputError, match=r"keys has (no|only the method)"):
         mpc.simulate(link_by_keys, alice=a, bob=b, public={"settings": a.settings(**option)})

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from protocols.linkage import Settings, read_pairs
+from protocols.linkage import read_pairs
 from protocols.linkage.matcher import search
 from protocols.linkage.matcher.blocks import Blocks
 from protocols.linkage.matcher.matching import match_distances
 from protocols.linkage.matcher.workers import workers
+from protocols.linkage.methods import Paper
 
 
 @pytest.mark.parametrize(("passes", "keys"), [(0, 1), (1, 2), (2, 3), (2, 90)])
@@ -18,7 +19,7 @@ def test_the_matcher_lists_each_pair_of_a_block_once(tmp_path, passes, keys, pai
     ka, kb = (rng.integers(0, keys, (passes, len(each)), np.uint64) for each in (a, b))
     meet = ((ka[:, :, None] == kb[:, None]) & (kb[:, None] > 0)).any(axis=0) | (not passes)
     squares = ((a[:, None].astype(int) - b) ** 2).sum(axis=2)
-    settings = Settings(("name",), method="paper", pairs=pairs, threshold=40)
+    settings = Paper(fields=("name",), pairs=pairs, threshold=40)
     path, blocks = str(tmp_path / "pairs"), Blocks(ka, kb)
     with workers(None) as pool:
         match_distances(([a], [b]), blocks, settings, pool, lambda *_: None, path)

@@ -104,8 +104,9 @@ def test_a_holder_cannot_tell_the_other_s_unlinked_records(records):
     check_leaks(link, cases, party="alice", public={"settings": settings})
 
 
-def test_malformed_links_are_refused(records, monkeypatch):
-    part = (np.array([9]), np.zeros((1, 12), np.uint8), np.ones(1))
+@pytest.mark.parametrize(("row", "band"), [(9, 1), (0, 0), (0, 4)])
+def test_malformed_links_are_refused(records, monkeypatch, row, band):
+    part = (np.array([row]), np.zeros((1, 12), np.uint8), np.array([band], np.uint8))
     monkeypatch.setattr(protocol, "holders_parts", lambda *_: [part, part])
     with pytest.raises(mpc.PeerError, match="matcher sent a malformed list of links"):
         run(records([ANNA]), records([TOM]))

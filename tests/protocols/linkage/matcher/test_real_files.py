@@ -114,7 +114,7 @@ def test_must_agree_is_refused_where_it_cannot_be_kept():
     a, b = loaded(people(3), people(3), PERSON)
     with pytest.raises(mpc.InputError, match="one of the fields"):
         a.settings(must_agree=["sex"])
-    with pytest.raises(mpc.InputError, match="no --must-agree"):
+    with pytest.raises(mpc.InputError, match="no `must_agree=`"):
         a.settings(must_agree=["given"], method="paper")
     with pytest.raises(mpc.InputError, match="required to agree"):
         public = {"settings": a.settings(must_agree=[1])}

@@ -79,7 +79,7 @@ def test_the_order_of_day_and_month_is_shown_or_asked_for():
     assert read(["01/02/1970", "24/01/1970"], "date")[0] == "19700201"
     assert read(["01/02/1970", "01/24/1970"], "date")[0] == "19700102"
     assert read(["01021970", "24011970"], "date")[0] == "19700201"
-    with pytest.raises(mpc.InputError, match="--date-order"):
+    with pytest.raises(mpc.InputError, match="`date_order="):
         read(["01/02/1970", "01/24/1970", "24/01/1970"], "date")
 
 

@@ -49,7 +49,7 @@ def since(day, year, month=1, first=1):
 def test_placeholders_are_missing_and_keep_their_rows(kind, real, placeholders):
     found, notes = read([*real, *placeholders], kind)
     assert found == [*read(real, kind)[0], *[""] * len(placeholders)]
-    assert f"missing in {len(placeholders)} rows" in notes and "--not-missing" in notes
+    assert f"missing in {len(placeholders)} rows" in notes and "`not_missing=`" in notes
     assert all(read([*real, *placeholders], kind, not_missing=placeholders)[0])
 
 
@@ -166,7 +166,7 @@ def test_another_encoding_is_hinted_at_and_read(tmp_path):
     def loaded(encoding):
         return load_records(path, "id", ["x:name"], options=ReadOptions(encoding=encoding))
 
-    assert "--encoding" in loaded(None).notes[0]
+    assert "`encoding=" in loaded(None).notes[0]
     assert (loaded("gbk").fields[0].texts, loaded("gbk").notes) == (["赵磊"], ())
     assert [own.encoding for own in ReadOptions(encoding="gbk=").for_files(2)] == ["gbk", None]
     for wrong, message in (
@@ -181,11 +181,11 @@ def test_another_encoding_is_hinted_at_and_read(tmp_path):
 def test_a_poor_result_explains_itself():
     fields = ["n:name", "born:date", "nr:digits"]
     records = load(fields, n=NAMES, born=DAYS[:12], nr=CODES[:3] + [""] * 9)
-    assert not [*explain(records, records.settings(), "alice", 6, 12)]
-    notes = " ".join(explain(records, records.settings(), "alice", 0, 12))
-    assert all(part in notes for part in ['"nr" is mostly empty', "1 n, 2 born", "--encoding"])
+    assert not [*explain(records, "alice", None, 6, 12)]
+    notes = " ".join(explain(records, "alice", None, 0, 12))
+    assert all(part in notes for part in ['"nr" is mostly empty', "1 n, 2 born", "`encoding="])
     records = load(
         fields, n=[*NAMES, "Ashbi"], born=DAYS[:12] + DAYS[:1], nr=CODES[:12] + CODES[:1]
     )
-    assert "--one-to-many" in next(explain(records, records.settings(), "bob", 6, 12))
-    assert not [*explain(records, records.settings(many="bob"), "bob", 6, 12)]
+    assert "`many='bob'`" in next(explain(records, "bob", None, 6, 12))
+    assert not [*explain(records, "bob", "bob", 6, 12)]
