@@ -17,12 +17,18 @@ import mpc.cli
 from protocols.schema.draft import DraftOptions
 from protocols.tables import ReadOptions
 from protocols.trees import remarks
-from protocols.trees.boost import training
+from protocols.trees.boost import train
+from protocols.trees.boost.options import (
+    DEFAULT_BINS,
+    DEFAULT_DEPTH,
+    DEFAULT_MIN_ROWS,
+    DEFAULT_RATE,
+)
 
 
 @click.group(
     commands=[
-        schema_variant(bins=training.DEFAULT_BINS, numeric_target=True),
+        schema_variant(bins=DEFAULT_BINS, numeric_target=True),
         show_command,
         predict_command,
     ]
@@ -33,16 +39,16 @@ def main() -> None:
 
 @main.command("train", cls=mpc.cli.Command, context_settings={"show_default": True})
 @training_options
-@click.option("--trees", default=training.DEFAULT_TREES, help="With 1, people can read the model.")
 @click.option(
-    "--max-depth", default=training.DEFAULT_DEPTH, help="The most splits on the way to a leaf."
+    "--trees",
+    type=int,
+    help="By default 50, for which each site needs 10 rows a leaf. One tree can be read.",
 )
-@click.option(
-    "--min-rows", default=training.DEFAULT_MIN_ROWS, help="The fewest rows behind a leaf."
-)
+@click.option("--max-depth", default=DEFAULT_DEPTH, help="The most splits on the way to a leaf.")
+@click.option("--min-rows", default=DEFAULT_MIN_ROWS, help="The fewest rows behind a leaf.")
 @click.option(
     "--learning-rate",
-    default=training.DEFAULT_RATE,
+    default=DEFAULT_RATE,
     help="The part of its full step that each tree takes.",
 )
 @skip_unlabelled_option
@@ -63,9 +69,7 @@ def train_command(
 
     def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
         check_output(output, [*files, schema_file or ""])
-        training.checked_options(**public)
         if known := to_explain(launcher, schema_file, target, is_linked=False):
-            training.checked_candidates(known, public["max_depth"])
             return {}, {"schema": known, **public}
         schema, rows = read_pooled(
             files,
@@ -73,19 +77,18 @@ def train_command(
             schema_file,
             options,
             group="boost",
-            choices=DraftOptions(bins=training.DEFAULT_BINS, numeric_target=True),
+            choices=DraftOptions(bins=DEFAULT_BINS, numeric_target=True),
             skip_unlabelled=skip_unlabelled,
             max_rows=public["max_rows"],
         )
-        training.checked_candidates(schema, public["max_depth"])
         return dict(zip(owners, rows, strict=True)), {"schema": schema, **public}
 
-    model = launcher.run(training.train, prepare)[owners[0]]
+    model = launcher.run(train, prepare)[owners[0]]
     if output is None:
         print_lines(model_lines(model))
     else:
         model.save(output)
-    tell(remarks.on_boosted(model))
+    tell([*remarks.on_people(model), *remarks.on_boosted(model)])
 
 
 if __name__ == "__main__":

@@ -25,7 +25,8 @@ from _twoparty_scripts.trees.training import (
 
 import mpc
 import mpc.cli
-from protocols.id3 import training
+from protocols.id3 import train
+from protocols.id3.options import DEFAULT_DELTA, LEAST_DELTA, pooled_min_rows
 from protocols.schema.linked import draft_linked
 from protocols.schema.slots import load_slots
 from protocols.tables import ReadOptions
@@ -45,19 +46,22 @@ def main() -> None:
 @training_options
 @click.option("--max-depth", type=int, help="The most splits on the way to a leaf.")
 @click.option(
-    "--min-rows", type=int, help="The fewest rows behind a label: 1, or 20 with --probabilities."
+    "--min-rows",
+    type=int,
+    help="The fewest rows behind a label: 50 with --linked. Else give it between sites, where 20 "
+    "is usual. A local run takes 1, or 20 with --probabilities.",
 )
 @click.option("--probabilities", is_flag=True, help="Also open each node's class shares, to 0.01.")
 @click.option(
     "--xlnx",
-    type=click.Choice(list(training.LEAST_DELTA)),
+    type=click.Choice(list(LEAST_DELTA)),
     default="fast",
     show_default=True,
     help="How to compute x·ln x: taylor is the paper's way.",
 )
 @click.option(
     "--delta",
-    default=training.DEFAULT_DELTA,
+    default=DEFAULT_DELTA,
     show_default=True,
     help="Bits of entropy by which a split may miss the best.",
 )
@@ -81,11 +85,11 @@ def train_command(
     The tables have different rows of the same columns, or with --linked, different columns.
     """
     owners = owners_of(files, target, schema_file, launcher)
-    sizes: list[int] = []
 
     def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
         check_output(output, [*files, schema_file or "", *(linked.paths if linked else ())])
-        public.update(training.checked_options(**public))
+        if public["min_rows"] is None and not linked:
+            public["min_rows"] = pooled_min_rows(public["probabilities"], launcher.me is None)
         if (known := to_explain(launcher, schema_file, target, bool(linked))) and known.classes:
             return {}, {"schema": known, **public}
         reading: dict[str, Any] = {"skip_unlabelled": skip_unlabelled}
@@ -105,17 +109,15 @@ def train_command(
         else:
             schema, rows = read_pooled(files, target, schema_file, options, group="id3", **loading)
         tell(remarks.on_target(schema))
-        sizes.extend(map(len, rows))
         return dict(zip(owners, rows, strict=True)), {"schema": schema, **public}
 
     uses = linked.described(owners) if linked else None
-    tree = launcher.run(training.train, prepare, uses=uses)[owners[0]]
+    tree = launcher.run(train, prepare, uses=uses)[owners[0]]
     if output is None:
         click.echo(tree.text())
     else:
         tree.save(output)
-    at_hand = None if linked else sum(sizes)
-    tell(remarks.on_tree(tree, public["min_rows"], at_hand, launcher.me is None))
+    tell([*remarks.on_people(tree), *remarks.on_tree(tree)])
 
 
 if __name__ == "__main__":

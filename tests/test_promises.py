@@ -7,6 +7,7 @@ from click.testing import CliRunner
 import mpc
 from protocols.alignment import AlignedIds
 from protocols.id3 import Schema, Tree
+from protocols.release import People
 from protocols.trees import load_model
 from scripts import report
 from tests.support import ROOT
@@ -72,6 +73,14 @@ def test_stored_boosted_trees_and_probabilities():
     days = pl.DataFrame({"Wind": ["Strong", "Weak", "Calm"]})
     assert tree.predict_proba(days).tolist() == [[0.9, 0.1], [0.25, 0.75], [0.6, 0.4]]
     assert tree.predict(days) == ["No", "Yes", "No"]
+
+
+def test_stored_models_that_say_whom_they_count():
+    model, tree = (load_model(STORED / f"format-3/{name}.json") for name in ("boosted", "tree"))
+    assert (model.people, tree.people) == (People("pooled", 8_215), People("linked", None))
+    days = pl.DataFrame({"Wind": ["Strong", "Weak"]})
+    assert model.predict(days) == tree.predict(days) == ["No", "Yes"]
+    assert (model.options["round_to"], tree.options["min_rows"]) == (5, 50)
 
 
 def test_a_stored_alignment():

@@ -16,8 +16,8 @@ PINNED = {
     ("lan", "argmin", 1): (24_157_736, 138),
     ("lan", "xlnx", 0.1): (21_432_500, 42),
     ("lan", "xlnx-small", 0.1): (15_737_500, 30),
-    ("lan", "taylor", 0.1): (1_837_220, 42),
-    ("lan", "tree", 1): (9_757_778, 270),
+    ("lan", "taylor", 0.1): (1_839_520, 42),
+    ("lan", "tree", 1): (9_770_466, 274),
     ("lan", "join", 0.05): (5_094_358, 12),
     ("lan", "shuffle", 0.1): (2_966_864, 3),
     ("lan", "sort", 0.02): (5_621_106, 116),
@@ -44,8 +44,8 @@ def test_workload(network, name, scale):
 
 def test_the_kr_vs_kp_tree():
     table = str(data_file("id3/kr-vs-kp.csv"))
-    assert traffic("tree", 1, table) == (12_917_920, 520)
-    assert traffic("tree", 1, table, "wan") == (23_773_019, 214)
+    assert traffic("tree", 1, table) == (12_930_608, 524)
+    assert traffic("tree", 1, table, "wan") == (23_785_707, 218)
 
 
 @pytest.mark.parametrize("method", ["fast", "taylor"])

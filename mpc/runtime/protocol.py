@@ -19,7 +19,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 Declares = Declaration | Callable[..., Declaration] | None
-Converters = Mapping[str, Callable[[Any], Any]] | None
+Converters = Mapping[str, Callable[[Any], Any]] | Callable[..., Mapping[str, Any]] | None
 
 _RESERVED = ("public", "processes", "timeout", "options")
 
@@ -114,6 +114,8 @@ class Protocol(Generic[P, R]):
         return {name: given[name] for name in names} | self._converted(given)
 
     def _converted(self, public: Mapping[str, Any]) -> dict[str, Any]:
+        if callable(self._converts):
+            return dict(self._converts(**public))
         return {name: convert(public[name]) for name, convert in self._converts.items()}
 
     def declaration(self, public: Mapping[str, Any] | None = None) -> Declaration | None:
@@ -200,7 +202,8 @@ def protocol(
             return s.reveal(s.shares(counts))
 
     `converts` has a function for each public parameter that can be given in several forms, as in
-    {"values": sorted}. The parties compare what it returns, which it must leave unchanged.
+    {"values": sorted}. The parties compare what it returns, which it must leave unchanged. Where
+    one depends on another, it is one function of them all, which returns those to replace.
     """
     if len(parties) < 2 or not all(isinstance(party, str) for party in parties):
         raise InputError('Name at least two parties, as in @mpc.protocol("alice", "bob").')

@@ -1,6 +1,7 @@
 """Private ID3: a decision tree from two parties' rows. It also offers the schema and the tree.
 
 training        the protocol, level by level
+options         its public parameters: their defaults and limits
 scoring         its two secure decisions at a node
 probabilities   the class shares of a node
 counts          the shares of counts that it needs, and those of pooled rows

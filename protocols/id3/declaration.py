@@ -3,26 +3,19 @@
 from typing import Any
 
 import mpc
+from protocols.id3.options import pooled_min_rows
 from protocols.schema import declarations
 from protocols.schema.declarations import BOTH
 from protocols.schema.schema import Schema
+from protocols.trees.inputs import people_learnt
 
 _POOLED_RISK = (
-    "A party can compare the tree with its own rows, and so infer what the other has in a branch. "
-    "With no rows of its own, it gets the tree of the other's table."
+    "A party can compare the tree with its own rows, and so infer what the other has in a branch."
 )
 _LINKED_RISK = (
-    "A holder knows who its own rows are. Where few of them fit a branch, it can learn THAT THOSE "
-    "PEOPLE ARE IN THE OTHER'S TABLE, and their outcome. It can bring chosen rows to that end."
-)
-_SHARES = mpc.Learns(
-    BOTH,
-    "For every branch, the share of its people with each outcome, to the nearest 1%.",
-    by="reveal in leaves/shares",
-)
-_SHARES_RISK = (
-    "A share of 0% or 100% gives the outcome of nearly everyone in a branch. From the shares and "
-    "its own counts, a party can often work out the other's COUNTS, even in a small branch."
+    "A holder knows who its own rows are. Where it has hardly more of them in a branch than a "
+    "question needs, it learns that most of THOSE PEOPLE ARE IN THE OTHER'S TABLE. It can bring "
+    "chosen rows to that end."
 )
 _MASKED = mpc.Learns(
     BOTH, "Random numbers that stand in for the counts, and say nothing alone.", by="ot"
@@ -30,14 +23,17 @@ _MASKED = mpc.Learns(
 
 
 def declaration(
-    schema: Schema,
     *,
+    schema: Schema,
     max_rows: int,
     max_depth: int | None,
-    min_rows: int,
+    min_rows: int | None,
     probabilities: bool,
+    min_cell: int,
+    round_to: int,
     **_: Any,
 ) -> mpc.Declaration:
+    min_rows = min_rows or pooled_min_rows(probabilities, is_local=True)
     depth = len(schema.attributes) if max_depth is None else min(max_depth, len(schema.attributes))
     tree = mpc.Learns(
         BOTH,
@@ -45,13 +41,22 @@ def declaration(
         f"Questions on the way to a prediction: at most {depth}.",
         by=["reveal in leaves/labels", "reveal in splits"],
     )
-    learns = [tree, *[_SHARES] * probabilities]
+    shares = mpc.Learns(
+        BOTH,
+        "For every branch, the share of its people with each outcome, to the nearest 1%. It comes "
+        f"from counts that are rounded to {round_to:,}, and withheld below {min_cell:,}.",
+        by="reveal in leaves/shares",
+    )
+    learns = [tree, *[shares] * probabilities, people_learnt(min_rows, round_to, schema.linked)]
     learns.append(declarations.agreed_schema(max_rows, by="shape in splits"))
     if schema.linked:
         learns += [declarations.SAME_LINKAGE, _MASKED]
-        hidden = [declarations.NO_LINKS, "Any row of the other's table, or any count or score."]
+        hidden = [
+            declarations.NO_LINKS,
+            "Any row of the other's table, or any other count or score.",
+        ]
     else:
-        hidden = ["Any row of the other's table, its number of rows, or any count or score."]
+        hidden = ["Any row of the other's table, or any other count or score."]
     return mpc.Declaration(
         f"Build a decision tree that predicts {schema.target}, from {declarations.tables(schema)}.",
         learns,
@@ -59,7 +64,6 @@ def declaration(
         hidden=hidden,
         risks=[
             _smallest_branch(min_rows, schema.linked),
-            *[_SHARES_RISK] * probabilities,
             _LINKED_RISK if schema.linked else _POOLED_RISK,
             declarations.RERUNS,
             declarations.DRAFTED,
@@ -70,8 +74,8 @@ def declaration(
 def _smallest_branch(min_rows: int, is_linked: bool) -> str:
     if min_rows <= 1:
         return (
-            "A branch can describe a single person, and show that person's outcome. --min-rows and "
-            "--max-depth make that less likely."
+            "A branch can describe a single person, and show that person's outcome. `min_rows=` "
+            "and `max_depth=` make that less likely."
         )
     rule = f"A branch with fewer than {min_rows:,} rows shows no outcome of its own."
     if is_linked:

@@ -4,15 +4,14 @@ Gives:  each party its rows, and for linked data its half of the alignment. The 
         options are public.
 Gets:   both the tree of all rows together, or of the linked people, in which each split is within
         `delta` bits of the best.
-Learns: the tree and nothing else: no count, no score, no reason for a leaf, and not how many rows
-        the other party brings, or how many are linked. docs/security.md says
-        what a tree itself discloses. With `probabilities`, it has each node's rounded class shares.
+Learns: the tree, and the rounded number of people behind it. No other count, no score, and no
+        reason for a leaf. docs/security.md says what a tree itself discloses. With
+        `probabilities`, it has each node's class shares, from rounded counts.
 Costs:  for each split, x·ln x once for each value of each unused attribute, and once more for
         each class of those. A level's nodes go through each step together. For linked data,
         also a few bytes for each slot, split and attribute.
 """
 
-import numbers
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -23,37 +22,20 @@ from mpc.typing import Array
 from protocols.id3.counts import Counts, PooledCounts
 from protocols.id3.declaration import declaration
 from protocols.id3.linked import LinkedCounts
+from protocols.id3.options import DEFAULT_DELTA, checked_parameters, pooled_min_rows
 from protocols.id3.probabilities import percentages
 from protocols.id3.scoring import LABEL, best_attributes, leaves
-from protocols.linked import Linked
+from protocols.release import People, Rules, linked_people, pooled_people
+from protocols.release.rules import MIN_CELL, ROUND_TO
+from protocols.schema.rows import Rows
 from protocols.schema.schema import Schema
-from protocols.schema.slots import Slots, load_slots
-from protocols.trees.inputs import (
-    DEFAULT_MAX_ROWS,
-    check_loaded,
-    check_schema,
-    check_whole,
-    own_rows,
-)
+from protocols.schema.slots import Slots
+from protocols.trees.inputs import DEFAULT_MAX_ROWS, own_rows, too_few_rows
 from protocols.trees.nodes import MAX_NODES, Leaf, Node, Split
 from protocols.trees.tree import Tree
-from protocols.xlnx import METHODS
-
-MIN_ROWS_WITH_PROBABILITIES = 20
-DEFAULT_DELTA = 1e-6
-LEAST_DELTA = {"fast": 1e-8, "taylor": 1e-15}
-MAX_CELLS = 2_000_000
-"""Values of all attributes, times classes: the counts of one node."""
 
 _CELLS_AT_ONCE = 1 << 20
 _LEAF_COUNTS_AT_ONCE = 1 << 16
-
-
-class _NotGiven(int):
-    """A default that can be told from the same number as an argument."""
-
-
-_NOT_GIVEN = _NotGiven(1)
 
 
 @dataclass
@@ -72,50 +54,72 @@ class _Level:
     """By parent, its class shares. There are none unless probabilities were asked for."""
 
 
+def _read(source: Any, me: str, *, schema: Schema, max_rows: int, **_: Any) -> Rows | Slots:
+    return own_rows(source, me, schema, max_rows)
+
+
 @mpc.protocol(
     "alice",
     "bob",
     name="id3.train",
-    declares=lambda schema, **options: declaration(schema, **checked_options(**options)),
+    declares=declaration,
+    prepares=_read,
+    converts=checked_parameters,
 )
 def train(
     s: mpc.Session,
-    rows: Any,
+    rows: Rows | Slots,
     *,
     schema: Schema,
     max_rows: int = DEFAULT_MAX_ROWS,
     max_depth: int | None = None,
-    min_rows: int = _NOT_GIVEN,
+    min_rows: int | None = None,
     xlnx: Literal["fast", "taylor"] = "fast",
     delta: float = DEFAULT_DELTA,
     probabilities: bool = False,
+    min_cell: int = MIN_CELL,
+    round_to: int = ROUND_TO,
 ) -> Tree:
-    """Train on both parties' `rows`: each a file, a pandas or polars frame, or from `load_rows`.
+    """Train one tree on both parties' rows.
 
-    With a schema for linked data, each is a `Linked`. `min_rows` is 1 by default, and 20 with
-    `probabilities`.
+    Args:
+        rows: A path, a pandas or polars frame, or what `load_rows` gives. With a schema for linked
+            data, a `Linked`.
+        schema: The columns, their branches and the classes.
+        max_rows: The public bound on each party's rows.
+        max_depth: The most splits on the way to a leaf.
+        min_rows: The fewest rows that a label may rest on. For linked data it is 50. For pooled
+            rows it must be given between sites, and else is 1, or 20 with `probabilities`.
+        xlnx: How to compute x·ln x. "taylor" is the paper's way.
+        delta: The bits of entropy by which a split may miss the best.
+        probabilities: Whether to open each node's class shares too.
+        min_cell: The least count that a share or the number of people may show.
+        round_to: Those counts are rounded to a multiple of this.
+
+    Example:
+        public = {"schema": Schema.load("schema.toml"), "min_rows": 20}
+        tree = mpc.run_local(train, alice="a.csv", bob="b.csv", public=public)["alice"]
     """
-    options = checked_options(max_rows, max_depth, min_rows, xlnx, delta, probabilities)
-    counts = _counts(s, rows, schema, int(max_rows))
-    attributes = len(schema.attributes)
+    min_rows = min_rows or pooled_min_rows(probabilities, s.is_local)
+    rules = Rules(min_cell, round_to)
+    counts, people = _start(s, rows, max_rows, min_rows, rules)
+    attributes, classes = len(schema.attributes), len(schema.classes)
     last = attributes if max_depth is None else min(max_depth, attributes)
     top: dict[str, Node] = {}
-    first_class = s.constant([0], LABEL)
-    classes = len(schema.classes)
-    even = np.full((1, classes if probabilities else 0), round(100 / classes))
-    level = _Level([(top, "")], np.zeros(1, int), first_class, np.ones((1, attributes), bool), even)
+    level = _Level(
+        places=[(top, "")],
+        parents=np.zeros(1, int),
+        majority=s.constant([0], LABEL),
+        unused=np.ones((1, attributes), bool),
+        percentages=np.full((1, classes if probabilities else 0), round(100 / classes)),
+    )
     nodes = 1
     for depth in range(last + 1):
         with s.section("leaves"):
             labels, majority, shares = _find_leaves(
-                s, counts, level, schema, depth == last, options["min_rows"]
+                s, counts, level, classes, depth == last, min_rows, rules
             )
-        for (siblings, key), label, own in zip(
-            level.places, labels.tolist(), (shares / 100).tolist(), strict=True
-        ):
-            siblings[key] = (
-                Leaf(schema.classes[label], tuple(own)) if label >= 0 else Split("", {}, tuple(own))
-            )
+        _attach_nodes(level.places, labels, shares, schema)
         splits = np.flatnonzero(labels < 0)
         if not len(splits):
             break
@@ -126,33 +130,60 @@ def train(
         nodes += int(counts.widths[chosen].sum())
         if nodes > MAX_NODES:
             raise mpc.InputError(
-                f"The tree grows past {MAX_NODES:,} nodes. Limit it with --max-depth or --min-rows."
+                f"The tree grows past {MAX_NODES:,} nodes. Limit it with `max_depth=` or "
+                "`min_rows=`."
             )
         with s.section("splits"):
             counts.split(chosen)
         unused[np.arange(len(splits)), chosen] = False
         places = _attach_splits([level.places[i] for i in splits], chosen, schema)
-        level = _Level(
-            places,
-            np.arange(len(splits)).repeat(counts.widths[chosen]),
-            majority,
-            unused,
-            shares[splits],
+        parents = np.arange(len(splits)).repeat(counts.widths[chosen])
+        level = _Level(places, parents, majority, unused, shares[splits])
+    options = {
+        "max_rows": max_rows,
+        "max_depth": max_depth,
+        "min_rows": min_rows,
+        "xlnx": xlnx,
+        "delta": delta,
+        "probabilities": probabilities,
+        **vars(rules),
+    }
+    return Tree(schema.joined(), top[""], options, people)
+
+
+def _start(
+    s: mpc.Session, rows: Rows | Slots, max_rows: int, min_rows: int, rules: Rules
+) -> tuple[Counts, People]:
+    """The counts at the root, and whom they count. Refuses too few people for any label."""
+    if isinstance(rows, Slots):
+        counts = LinkedCounts(s, rows, max_rows)
+        with s.section("people"):
+            linked = counts.class_counts(slice(1)).sum()
+            secret = linked.to_secret(mpc.UInt(counts.bound.bit_length()))
+            if people := linked_people(s, len(rows), secret, min_rows, rules):
+                return counts, people
+        raise mpc.InputError(
+            f"Fewer people are linked than `min_rows={min_rows}`, so there is no tree. Check the "
+            "linkage. A lower `min_rows=` says more about single people."
         )
-    return Tree(schema.joined(), top[""], options)
+    with s.section("people"):
+        if people := pooled_people(s, len(rows), min_rows, rules):
+            return PooledCounts(s, rows, max_rows), people
+    raise too_few_rows(min_rows, s.is_local)
 
 
 def _find_leaves(
     s: mpc.Session,
     counts: Counts,
     level: _Level,
-    schema: Schema,
+    classes: int,
     is_last: bool,
     min_rows: int,
+    rules: Rules,
 ) -> tuple[Array, mpc.Secret, Array]:
     """Each node's class or −1, the majority class of those that are not leaves, and any shares."""
     labels, majority, shares = [], [], level.percentages[level.parents]
-    for nodes in mpc.tiles(len(level.places), _LEAF_COUNTS_AT_ONCE // len(schema.classes)):
+    for nodes in mpc.tiles(len(level.places), _LEAF_COUNTS_AT_ONCE // classes):
         inherited = level.majority[level.parents[nodes]]
         by_class = counts.class_counts(nodes)
         with s.section("labels"):
@@ -161,7 +192,9 @@ def _find_leaves(
         majority.append(most[found < 0])
         if shares.size:
             with s.section("shares"):
-                shares[nodes] = percentages(s, by_class, shares[nodes], counts.bound, min_rows)
+                shares[nodes] = percentages(
+                    s, by_class, shares[nodes], counts.bound, min_rows, rules
+                )
     return np.concatenate(labels), mpc.concatenate(majority), shares
 
 
@@ -187,6 +220,18 @@ def _choose_splits(
     return candidates[np.arange(len(unused)), ranks]
 
 
+def _attach_nodes(
+    places: list[tuple[dict[str, Node], str]], labels: Array, shares: Array, schema: Schema
+) -> None:
+    """Put a level's nodes into the tree. Those with the label −1 are splits yet to be chosen."""
+    for (siblings, key), label, own in zip(
+        places, labels.tolist(), (shares / 100).tolist(), strict=True
+    ):
+        siblings[key] = (
+            Leaf(schema.classes[label], tuple(own)) if label >= 0 else Split("", {}, tuple(own))
+        )
+
+
 def _attach_splits(
     places: list[tuple[dict[str, Node], str]], chosen: Array, schema: Schema
 ) -> list[tuple[dict[str, Node], str]]:
@@ -197,47 +242,3 @@ def _attach_splits(
         split = siblings[key] = Split(attribute.name, {}, siblings[key].probabilities)
         below += [(split.children, value) for value in attribute.values]
     return below
-
-
-def _counts(s: mpc.Session, rows: Any, schema: Schema, max_rows: int) -> Counts:
-    """Check this party's input in full, before the first message."""
-    check_schema(schema)
-    if schema.scale is not None:
-        raise mpc.InputError(
-            "ID3 needs classes, but the target is a number. Use `mpc boost`, or draft with "
-            "`mpc id3 schema`."
-        )
-    if sum(len(each.values) for each in schema.attributes) * len(schema.classes) > MAX_CELLS:
-        raise mpc.InputError(
-            f"The schema's values times its classes may be {MAX_CELLS:,}. Leave some columns out."
-        )
-    if isinstance(rows, Linked):
-        rows = load_slots(rows, s.me, schema, max_rows=max_rows)
-    if isinstance(rows, Slots):
-        check_loaded(rows, schema, max_rows)
-        return LinkedCounts(s, rows, max_rows)
-    return PooledCounts(s, own_rows(rows, schema, max_rows), max_rows)
-
-
-def checked_options(
-    max_rows: int,
-    max_depth: int | None,
-    min_rows: int | None,
-    xlnx: str,
-    delta: float,
-    probabilities: bool,
-) -> dict[str, Any]:
-    """The options as a tree records them. Refuses any that `train` cannot use."""
-    if min_rows is None or isinstance(min_rows, _NotGiven):
-        min_rows = MIN_ROWS_WITH_PROBABILITIES if probabilities else 1
-    options: dict[str, Any] = {
-        "max_rows": check_whole("max-rows", max_rows, 1),
-        "max_depth": None if max_depth is None else check_whole("max-depth", max_depth, 0),
-        "min_rows": check_whole("min-rows", min_rows, 1),
-    }
-    if xlnx not in METHODS:
-        raise mpc.InputError(f"--xlnx is {' or '.join(METHODS)}, not {xlnx!r}.")
-    if not isinstance(delta, numbers.Real) or not LEAST_DELTA[xlnx] <= delta <= 1:
-        hint = " For a smaller one, use --xlnx taylor." * (xlnx == "fast")
-        raise mpc.InputError(f"With {xlnx}, --delta is from {LEAST_DELTA[xlnx]:g} to 1 bit.{hint}")
-    return options | {"xlnx": xlnx, "delta": float(delta), "probabilities": bool(probabilities)}

@@ -17,6 +17,13 @@ def as_count(counts: mpc.Secret | mpc.Shares) -> mpc.Secret:
     return counts.to_secret(COUNT) if isinstance(counts, mpc.Shares) else counts.astype(COUNT)
 
 
+def round_counts(counts: mpc.Secret, rules: Rules) -> mpc.Secret:
+    """Each count in whole steps of `rules.round_to`, to the nearest. It stays secret."""
+    step = rules.round_to
+    steps: mpc.Secret = counts if step == 1 else (counts + step // 2) // step
+    return steps
+
+
 def open_counts(
     s: mpc.Session,
     counts: mpc.Secret | mpc.Shares,
@@ -33,10 +40,9 @@ def open_counts(
     Example:
         open_counts(s, s.shares(own), Rules())  # [-1, 10, 115] for the sums [7, 8, 114]
     """
-    exact, step = as_count(counts), rules.round_to
+    exact = as_count(counts)
     is_withheld = exact < rules.min_cell
     if withhold is not None:
         is_withheld |= withhold
-    steps = exact if step == 1 else (exact + step // 2) // step
-    opened = np.asarray(s.reveal(mpc.where(is_withheld, WITHHELD, steps)))
-    return np.where(opened == WITHHELD, WITHHELD, opened * step)
+    opened = np.asarray(s.reveal(mpc.where(is_withheld, WITHHELD, round_counts(exact, rules))))
+    return np.where(opened == WITHHELD, WITHHELD, opened * rules.round_to)

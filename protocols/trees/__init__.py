@@ -20,6 +20,10 @@ __all__ = ["BinarySplit", "BoostedTrees", "Leaf", "Split", "Tree", "load_model"]
 
 
 def load_model(path: FilePath) -> Tree | BoostedTrees:
-    """Read a model file of either kind."""
+    """Read the model file at `path`, of either kind and of any release.
+
+    Example:
+        load_model("model.json").predict("new.csv")
+    """
     file = read_model(path)
     return Tree.from_file(file) if file.trees is None else BoostedTrees.from_file(file)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import msgspec
+
 from mpc import InputError
 from protocols.schema.attribute import Attribute
 from protocols.tables.text import listing, quoted, shortened
@@ -67,20 +69,21 @@ def to_entry(node: BinaryNode) -> Any:
     return {"attribute": node.attribute, "values": list(node.values), **sides}
 
 
+class _SplitEntry(msgspec.Struct, forbid_unknown_fields=True):
+    attribute: str
+    values: tuple[str, ...]
+    left: Any
+    right: Any
+
+
 def from_entry(entry: object, depth: int = 0) -> BinaryNode:
-    """The tree that plain data describes."""
-    match entry:
-        case list() if all(type(value) in (int, float) for value in entry):
-            return tuple(map(float, entry))
-        case {"attribute": str(name), "values": [*values], "left": left, "right": right, **rest}:
-            if not rest and all(isinstance(value, str) for value in values):
-                _check_depth(depth)
-                sides = (from_entry(side, depth + 1) for side in (left, right))
-                return BinarySplit(name, tuple(values), *sides)
-    raise InputError(
-        "Each node must be a list of numbers, or "
-        '{"attribute": "…", "values": ["…"], "left": …, "right": …}.'
-    )
+    """The tree that plain data describes. Raises msgspec's error for a node of another form."""
+    if isinstance(entry, list):
+        return msgspec.convert(entry, tuple[float, ...])
+    split = msgspec.convert(entry, _SplitEntry)
+    _check_depth(depth)
+    sides = (from_entry(side, depth + 1) for side in (split.left, split.right))
+    return BinarySplit(split.attribute, split.values, *sides)
 
 
 def in_words(

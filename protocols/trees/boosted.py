@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mpc import InputError, tiles
 from mpc.files import FilePath
+from protocols.release import People
 from protocols.schema.attribute import MISSING
 from protocols.schema.schema import Schema
 from protocols.tables import ReadOptions, Source
@@ -48,11 +49,23 @@ def class_probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @dataclass(frozen=True)
 class BoostedTrees(Model):
-    """Trained trees, their schema, and the `options` that they were trained with."""
+    """Gradient-boosted trees.
+
+    Args:
+        schema: Their columns and bins, and the classes or the target's scale.
+        trees: Each a `BinarySplit`, or a leaf's tuple of numbers.
+        options: Those that they were trained with.
+        people: Whom they were trained on.
+
+    Example:
+        model = BoostedTrees(schema, [BinarySplit("Wind", ("Strong",), (-1.0,), (1.0,))])
+        model.predict_proba("days.csv")
+    """
 
     schema: Schema
     trees: tuple[BinaryNode, ...] = field(repr=False)
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    people: People | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "trees", tuple(self.trees))
@@ -73,13 +86,15 @@ class BoostedTrees(Model):
     def from_file(cls, file: ModelFile) -> "BoostedTrees":
         """The model in a file that has been read."""
         with file.naming_errors():
-            if not isinstance(file.trees, list):
+            if file.trees is None:
                 raise InputError("It has no list of boosted `trees`. Tree.load opens an ID3 tree.")
-            return cls(file.schema, tuple(map(binary.from_entry, file.trees)), file.options)
+            return cls(
+                file.schema, tuple(map(binary.from_entry, file.trees)), file.options, file.people
+            )
 
     def save(self, path: FilePath) -> None:
         """Write a model file with one tree a line, whole or not at all."""
-        write_model(path, self.schema, self.options, self._pieces())
+        write_model(path, self.schema, self.options, self.people, self._pieces())
 
     def _pieces(self) -> Iterator[str]:
         for number, root in enumerate(self.trees):

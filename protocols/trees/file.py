@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import ijson
+import msgspec
+
 from mpc import InputError
-from mpc.files import FilePath, check_entries, check_format, read_text, replacing
-from protocols.schema.file import NEWEST_FORMAT, format_of
+from mpc.files import FilePath, check_format, read_text, replacing
+from protocols.release import People
 from protocols.schema.schema import (
     MAX_ATTRIBUTES,
     MAX_TOTAL_VALUES,
@@ -21,6 +24,7 @@ from protocols.schema.schema import (
 from protocols.tables.text import quoted
 from protocols.trees.nodes import MAX_NODES, Leaf, Node, Split, check_nodes, walk
 
+FORMAT = 3
 MAX_TREE_BYTES = 500_000_000
 # Indentation without end would make the file's size grow with the square of the depth.
 _DEEPEST_INDENT = 20
@@ -30,6 +34,28 @@ _MAX_JSON_VALUES = 10 * MAX_NODES + 2 * MAX_TOTAL_VALUES
 _LONE_SURROGATE = re.compile(r"\\(?<!\\\\)(?:\\\\)*+u[dD][89abAB]..(?!\\u[dD][c-fC-F])")
 
 
+class _Content(msgspec.Struct, forbid_unknown_fields=True):
+    """Nodes are checked one at a time, since msgspec would recurse into a deep tree."""
+
+    schema: dict[str, Any]
+    format: int = 1
+    options: dict[str, str | int | float | bool | None] = {}
+    people: People | None = None
+    root: Any = None
+    trees: list[Any] | None = None
+
+
+class _LeafEntry(msgspec.Struct, forbid_unknown_fields=True):
+    label: str
+    probabilities: tuple[float, ...] = ()
+
+
+class _SplitEntry(msgspec.Struct, forbid_unknown_fields=True):
+    attribute: str
+    children: dict[str, Any]
+    probabilities: tuple[float, ...] = ()
+
+
 @dataclass(frozen=True)
 class ModelFile:
     """A file's schema and options, and as plain data either its `root` or its boosted `trees`."""
@@ -37,16 +63,19 @@ class ModelFile:
     path: FilePath
     schema: Schema
     options: dict[str, Any]
+    people: People | None
     root: object
-    trees: object
+    trees: list[Any] | None
 
     @contextmanager
     def naming_errors(self) -> Iterator[None]:
-        """Puts the file's name before the message of an InputError."""
+        """Puts the file's name before the message of an error in one of its nodes."""
         try:
             yield
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from None
+        except msgspec.ValidationError as error:
+            raise InputError(f"{self.path} has a node of the wrong form: {error}.") from None
 
 
 def read_model(path: FilePath) -> ModelFile:
@@ -54,14 +83,15 @@ def read_model(path: FilePath) -> ModelFile:
     content = _parse(read_text(path, MAX_TREE_BYTES), path)
     if not isinstance(content, dict):
         raise InputError(f"{path} is not a tree file: it must hold one JSON object.")
-    check_format(content.get("format"), path, NEWEST_FORMAT)
-    body = "trees" if "trees" in content else "root"
-    check_entries(content, ["format", "schema", "options", body], str(path))
-    schema = from_entries(content.get("schema"), str(path))
-    options = content.get("options", {})
-    if not isinstance(options, dict) or any(type(v) in (dict, list) for v in options.values()):
-        raise InputError(f"{path}: `options` must give a number or a text for each name.")
-    return ModelFile(path, schema, options, content.get("root"), content.get("trees"))
+    check_format(content.get("format"), path, FORMAT)
+    try:
+        parts = msgspec.convert(content, _Content)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is not a tree file: {error}.") from None
+    if (parts.root is None) == (parts.trees is None):
+        raise InputError(f"{path} is not a tree file: it must have either `root` or `trees`.")
+    schema = from_entries(parts.schema, str(path))
+    return ModelFile(path, schema, parts.options, parts.people, parts.root, parts.trees)
 
 
 def read_root(file: ModelFile) -> Node:
@@ -76,7 +106,6 @@ def read_root(file: ModelFile) -> Node:
 
 def _parse(text: str, path: FilePath) -> object:
     """The JSON value in `text`. The json module recurses, so it fails on a deep tree."""
-    import ijson
 
     def refusal(cause: str) -> InputError:
         return InputError(f"{path} is not a tree file in JSON. {cause}.")
@@ -120,35 +149,34 @@ def _nodes(root: object, schema: Schema) -> Node:
     while waiting:
         children, entries = waiting.pop()
         for value, entry in entries.items():
-            fields = entry if isinstance(entry, dict) else {}
-            shares = fields.pop("probabilities", [])
-            if not isinstance(shares, list) or any(type(p) not in (int, float) for p in shares):
-                raise InputError("A node's probabilities must be a list of numbers.")
-            label, attribute, below = map(fields.get, ("label", "attribute", "children"))
-            if len(fields) == 1 and isinstance(label, str):
-                children[value] = leaf(label, tuple(shares))
-            elif len(fields) == 2 and isinstance(attribute, str) and isinstance(below, dict):
-                split = children[value] = Split(attribute, {}, tuple(shares))
-                # JSON tools may reorder names, so the schema gives the order of the branches.
-                if len(order := branches.get(attribute, ())) == len(below):
-                    below = {key: below[key] for key in order if key in below} | below
-                waiting.append((split.children, below))
-            else:
-                raise InputError(
-                    'The root and each child must be {"label": "…"} or '
-                    '{"attribute": "…", "children": {…}}.'
-                )
+            if isinstance(entry, dict) and "label" in entry:
+                end = msgspec.convert(entry, _LeafEntry)
+                children[value] = leaf(end.label, end.probabilities)
+                continue
+            found = msgspec.convert(entry, _SplitEntry)
+            split = children[value] = Split(found.attribute, {}, found.probabilities)
+            below = found.children
+            # JSON tools may reorder names, so the schema gives the order of the branches.
+            if len(order := branches.get(found.attribute, ())) == len(below):
+                below = {key: below[key] for key in order if key in below} | below
+            waiting.append((split.children, below))
     return top[""]
 
 
 def write_model(
-    path: FilePath, schema: Schema, options: Mapping[str, Any] | None, body: Iterable[str]
+    path: FilePath,
+    schema: Schema,
+    options: Mapping[str, Any],
+    people: People | None,
+    body: Iterable[str],
 ) -> None:
-    """Replace `path` with a model. `options` is None if the `body` has nothing beyond format 1."""
-    entries = to_entries(schema.joined())
-    head = {"format": format_of(entries), "schema": entries}
-    if options is not None:
-        head |= {"format": 2} | ({"options": dict(options)} if options else {})
+    """Replace `path` with a model, whose nodes are the pieces of `body`."""
+    head = {
+        "format": FORMAT,
+        "schema": to_entries(schema.joined()),
+        "options": dict(options),
+        "people": msgspec.to_builtins(people),
+    }
     with replacing(path) as draft:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
             # ASCII with escapes reads back the same whatever an editor or mail program does to it.

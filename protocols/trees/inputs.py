@@ -1,23 +1,34 @@
-"""What every way of training checks before it starts: a party's rows, and whole-number options."""
+"""What every way of training starts with: a party's rows, their number, and checks of options."""
 
 import numbers
 from typing import Any
 
-from mpc import InputError
+from mpc import InputError, Learns
+from protocols.linked import Linked
+from protocols.schema.declarations import BOTH
 from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
-from protocols.schema.slots import Slots
+from protocols.schema.slots import Slots, load_slots
+from protocols.tables.text import counted
 
 DEFAULT_MAX_ROWS = 1_000_000
 MAX_ROWS = 1 << 26
 
 
-def own_rows(rows: Any, schema: Schema, max_rows: int) -> Rows:
-    """This party's rows, from a file, a frame, or what `load_rows` gave."""
-    check_schema(schema)
-    own: Rows = rows if isinstance(rows, Rows) else load_rows(rows, schema, max_rows=max_rows)
-    check_loaded(own, schema, max_rows)
-    return own
+def own_rows(source: Any, me: str, schema: Schema, max_rows: int) -> Rows | Slots:
+    """This party's rows, from a file, a frame, a `Linked`, or what `load_rows` gave."""
+    rows: Rows | Slots
+    if isinstance(source, Rows | Slots):
+        rows = source
+    elif isinstance(source, Linked):
+        rows = load_slots(source, me, schema, max_rows=max_rows)
+    else:
+        rows = load_rows(source, schema, max_rows=max_rows)
+    if rows.schema != schema:
+        raise InputError("The rows were loaded with another schema than the public one.")
+    if len(rows) > max_rows:
+        raise InputError(f"There are more rows than `max_rows={max_rows}`. Raise it on both sides.")
+    return rows
 
 
 def check_schema(schema: object) -> None:
@@ -26,16 +37,32 @@ def check_schema(schema: object) -> None:
         raise InputError("`schema` must be a Schema, such as Schema.load gives.")
 
 
-def check_loaded(rows: Rows | Slots, schema: Schema, max_rows: int) -> None:
-    """Refuse rows that were loaded under other public parameters."""
-    if rows.schema != schema:
-        raise InputError("The rows were loaded with another schema than the public one.")
-    if len(rows) > max_rows:
-        raise InputError(f"There are more rows than max_rows={max_rows}. Raise it on both sides.")
-
-
 def check_whole(option: str, value: object, least: int, most: int = MAX_ROWS) -> int:
     """The value of an option, which must be a whole number in a range."""
     if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        raise InputError(f"--{option} is a whole number from {least} to {most:,}.")
+        raise InputError(f"`{option}=` is a whole number from {least} to {most:,}.")
     return int(value)
+
+
+def people_learnt(least: int, round_to: int, is_linked: bool) -> Learns:
+    """The declaration of the section `people`, which checks and counts them."""
+    if is_linked:
+        whom, enough = "linked people", f"the linked people are at least {least:,}"
+    else:
+        whom, enough = "rows", f"each table has at least {counted(least, 'row')}"
+    return Learns(
+        BOTH,
+        f"Whether {enough}. If so, how many {whom} there are in all, rounded to {round_to:,}.",
+        by="reveal in people",
+        most=2,
+    )
+
+
+def too_few_rows(min_rows: int, is_local: bool) -> InputError:
+    """The refusal of pooled rows that are too few for one leaf."""
+    if is_local:
+        return InputError(f"The two tables together have fewer rows than `min_rows={min_rows}`.")
+    return InputError(
+        f"A table has fewer rows than `min_rows={min_rows}`. Each needs so many, since the other "
+        "party can take its own rows out of the result."
+    )

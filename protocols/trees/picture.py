@@ -36,7 +36,7 @@ def dot_source(
     lines = [f"digraph tree {{\n{_STYLE}  label={title};\n  labelloc=t;"]
     boxes = 0
     # Graphviz stacks separate trees from the bottom up.
-    for heading, root in reversed(model.headed(trees)):
+    for heading, root in reversed(model.with_headings(trees)):
         first = boxes
         if heading:
             lines.append(f"  subgraph cluster_{first} {{\n  label={_label(heading)};")
@@ -44,7 +44,7 @@ def dot_source(
             if boxes == max_boxes:
                 raise InputError(
                     f"The picture would have more than {max_boxes:,} boxes. Draw the top of the "
-                    f"tree with --depth{', or some trees with --tree' * bool(heading)}, "
+                    f"tree with `depth=`{', or some trees with `trees=`' * bool(heading)}, "
                     "or write a .dot file."
                 )
             lines.append(f"  n{boxes} [label={_look(node, is_cut, model.schema.classes)}];")

@@ -52,7 +52,7 @@ class Prediction:
         if self.probabilities is not None:
             return self.probabilities
         if self.schema.classes:
-            raise InputError("The tree has no probabilities. Train it with --probabilities.")
+            raise InputError("The tree has no probabilities. Train it with `probabilities=True`.")
         raise InputError("The model predicts a number, so it has no probabilities.")
 
     def warn(self) -> None:
@@ -112,7 +112,7 @@ class Prediction:
         if column in self.table:
             raise InputError(
                 f"{self.table.source} already has a column {quoted(column)}. "
-                "Give the new one another name with --column."
+                "Give the new one another name with `column=`."
             )
         shares = self.checked_probabilities() if probabilities else np.empty((len(self.table), 0))
         names = [f"probability_{name}" for name in self.schema.classes if probabilities]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from mpc.files import FilePath
+from protocols.release import People
 from protocols.schema import Schema
 from protocols.tables import ReadOptions, Source
 from protocols.trees.file import ModelFile, read_model, read_root, root_pieces, write_model
@@ -18,11 +19,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Tree(Model):
-    """A trained tree, its schema, and the `options` that it was trained with."""
+    """An ID3 tree.
+
+    Args:
+        schema: Its columns, their branches and the classes.
+        root: A `Split` or a `Leaf`.
+        options: Those that it was trained with.
+        people: Whom it was trained on.
+
+    Example:
+        tree = Tree(schema, Split("Wind", {"Strong": Leaf("No"), "Weak": Leaf("Yes")}))
+        tree.save("tree.json")
+        print(Tree.load("tree.json").rules())
+    """
 
     schema: Schema
     root: Node
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    people: People | None = field(default=None, compare=False)
 
     @classmethod
     def load(cls, path: FilePath) -> "Tree":
@@ -32,13 +46,12 @@ class Tree(Model):
     @classmethod
     def from_file(cls, file: ModelFile) -> "Tree":
         """The tree in a file that has been read."""
-        return cls(file.schema, read_root(file), file.options)
+        return cls(file.schema, read_root(file), file.options, file.people)
 
     def save(self, path: FilePath) -> None:
-        """Write a tree file, whole or not at all. One without probabilities has no options."""
+        """Write a tree file, whole or not at all."""
         self.check()
-        options = self.options if self.root.probabilities else None
-        write_model(path, self.schema, options, root_pieces(self.root))
+        write_model(path, self.schema, self.options, self.people, root_pieces(self.root))
 
     def text(self, max_depth: int | None = None) -> str:
         """The tree in Weka's layout, safe to print, without a final line break."""

@@ -10,11 +10,11 @@ import mpc
 import mpc.cli
 from mpc.files import replacing, write_text
 from protocols.tables import ReadOptions
-from protocols.trees import BoostedTrees, load_model
+from protocols.trees import BoostedTrees, load_model, remarks
 from protocols.trees.model import Model
 from protocols.trees.text import aligned, escaped, rule_lines, tree_lines
 
-from ..table_options import check_output, reading_options
+from ..table_options import check_output, reading_options, tell
 
 PICTURES = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".png": "png", ".pdf": "pdf"}
 
@@ -46,13 +46,14 @@ def show_command(
     else:
         with replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
             file.writelines(f"{line}\n" for line in model_lines(model, rules, depth, trees))
+    tell(remarks.on_people(model))
 
 
 def model_lines(
     model: Model, rules: bool = False, depth: int | None = None, trees: Sequence[int] = ()
 ) -> Iterator[str]:
     """The trees or their rules, and then the columns that boosted trees use."""
-    for heading, root in model.headed(trees):
+    for heading, root in model.with_headings(trees):
         if heading:
             yield heading
         yield from (

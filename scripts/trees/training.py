@@ -11,13 +11,14 @@ from protocols.schema.draft import Draft, DraftOptions, draft_and_load
 from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
 from protocols.tables import ReadOptions, fold
-from protocols.trees.inputs import DEFAULT_MAX_ROWS
+from protocols.trees.inputs import DEFAULT_MAX_ROWS, MAX_ROWS
 
+from ..release_options import release_options
 from ..table_options import tell
 
 
 def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the tables, --target, --schema, --output and --max-rows."""
+    """Add the tables, --target, --schema, --output, --max-rows and the rules for counts."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
@@ -34,10 +35,12 @@ _OPTIONS = [
     ),
     click.option(
         "--max-rows",
+        type=click.IntRange(1, MAX_ROWS),
         default=DEFAULT_MAX_ROWS,
         show_default=True,
         help="The public bound on each party's rows.",
     ),
+    release_options,
 ]
 
 

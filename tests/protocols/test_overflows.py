@@ -14,6 +14,7 @@ import mpc
 from protocols import id3
 from protocols.argmin import argmin
 from protocols.id3.counts import PooledCounts
+from protocols.release import People
 from protocols.schema import Attribute, Schema
 from protocols.schema.rows import Rows
 from protocols.trees import boost
@@ -27,6 +28,13 @@ from tests.protocols.trees.boost.samples import divided, part, sample
 from tests.support import as_protocol
 
 slow = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def enough_people(monkeypatch):
+    """The rows that `multiply` adds are not there to be counted."""
+    for module in (id3.training, training):
+        monkeypatch.setattr(module, "pooled_people", lambda *_: People("pooled", None))
 
 
 def checked(protocol, inputs, network="lan", **public):
@@ -70,7 +78,7 @@ def test_pooled_id3(max_rows, classes, network, options, monkeypatch):
     tree = checked(id3.train, divided(rows, 64), network, **public)
     shares = options.get("probabilities", False)
     depth = options.get("max_depth")
-    assert tree.root == clear_id3(as_lists(rows), rows.schema, depth, 20, shares)
+    assert tree.root == clear_id3(as_lists(rows), rows.schema, depth, 20, shares, copies)
 
 
 @pytest.mark.parametrize(

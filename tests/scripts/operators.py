@@ -156,7 +156,8 @@ class Site:
 
     def train(self, me: str, *words: object, table: object = None, **options: object) -> Process:
         table = table or EXAMPLES / f"tennis-{me}.csv"
-        return self.party(me, "id3", "train", table, "--schema", TENNIS_SCHEMA, *words, **options)
+        usual = ["--schema", TENNIS_SCHEMA, "--min-rows", 1]
+        return self.party(me, "id3", "train", table, *usual, *words, **options)
 
     def wait_for_alice(self) -> None:
         """Until she listens. The call that finds out is a stray connection to her."""

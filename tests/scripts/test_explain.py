@@ -19,7 +19,7 @@ from transport.keys import Key
 KEYS = {name: Key.generate().public.hex() for name in ("hospital", "registry", "broker")}
 ALONE = "--parties parties.toml --as hospital"
 LINK = "link run absent.csv --id nhs --field given:name --field born:date"
-TRAIN = "id3 train absent.csv --schema schema.toml"
+TRAIN = "id3 train absent.csv --schema schema.toml --min-rows 20"
 BOOST = "boost train absent.csv --schema schema.toml"
 LINKED = "absent.csv --linked absent.json --id nhs --schema linked.toml"
 TABLE = f"stats table {LINKED} --by smoker"
@@ -115,7 +115,7 @@ def test_every_command_has_a_specific_page(line, folder):
         (TRAIN, "--max-depth 1", "prediction: at most 1"),
         (TRAIN, "--min-rows 10", "fewer than 10 rows"),
         (TRAIN, "--probabilities", "to the nearest 1%"),
-        (TRAIN, "--probabilities", "fewer than 20 rows"),
+        (TRAIN, "--round-to 10", "rounded to 10"),
         (BOOST, "--trees 2 --max-depth 3", "2 trees, with up to 14 questions"),
         (TRAIN, "--max-rows 500", "more than 500 rows"),
         (f"{TRAIN} --network lan", "--network wan", "learning parity with noise"),

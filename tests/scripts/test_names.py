@@ -126,7 +126,7 @@ def test_the_commands_take_and_show_the_names(site, has_relay):
     assert re.findall(r"(\w+): OK", run("check")[0]) == ["hospital", "broker"]
 
     site.write_tennis_schema()
-    train = ["id3", "train", "--schema", "schema.toml", "--report"]
+    train = ["id3", "train", "--schema", "schema.toml", "--min-rows", "1", "--report"]
     tables = {me: [*train, f"{me}.json", EXAMPLES / f"tennis-{me}.csv"] for me in ("alice", "bob")}
     assert run(**tables) == [TENNIS_TREE] * 2
     report = json.loads((site.folder / "bob.json").read_text())

@@ -22,7 +22,7 @@ WORKS = {
     "hidden links": f"{_LINK} --hide-links",
     "table": f"stats table {_LINKED} --by smoker --by stroke --mean bmi",
     "regression": f"stats regress {_LINKED} --target bmi --use stroke --family gaussian",
-    "linked tree": f"id3 train {_LINKED}",
+    "linked tree": f"id3 train {_LINKED} --min-rows 5",
     "boosting": f"boost train {_POOLED} --trees 2 --max-depth 1 --min-rows 2",
 }
 

@@ -1,7 +1,7 @@
 """The secure values of a tree's leaves, in units of 2⁻⁸. Each is rounded before it is opened.
 
-Both functions take this party's sums by leaf, and give 0 for a leaf below `min_rows`.
-That is one which no row reaches, or a root without enough rows in all.
+Both functions take this party's sums by leaf, and give 0 for a leaf below `min_rows`, which is one
+that no row reaches.
 """
 
 import numpy as np

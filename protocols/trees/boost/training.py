@@ -2,82 +2,139 @@
 
 Gives:  each party its rows. The schema and the options are public.
 Gets:   both the model of all rows together.
-Learns: each tree's splits and rounded leaf values, and nothing else: no gain, no count, and not how
-        many rows the other party has. docs/security.md says what the model itself discloses.
+Learns: each tree's splits and rounded leaf values, and the rounded number of rows. No gain, and
+        no other count. docs/security.md says what the model itself discloses.
 Costs:  a product and about 550 AND gates for each node, candidate split and output. The model so
         far is public, so a party's own sums of gradients are its shares, and rows cost nothing.
         Every tree is computed to its full depth, so the traffic follows from public values alone.
 """
 
-import numbers
 from typing import Any
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.release import People, Rules, pooled_people
+from protocols.release.rules import MIN_CELL, ROUND_TO
 from protocols.schema.rows import Rows
 from protocols.schema.schema import Schema
-from protocols.trees.binary import MAX_DEPTH, BinaryNode, BinarySplit
+from protocols.trees.binary import BinaryNode, BinarySplit
 from protocols.trees.boost.candidates import Candidates
 from protocols.trees.boost.declaration import declaration
 from protocols.trees.boost.gain import best_candidates
 from protocols.trees.boost.histograms import Histograms, Sums
 from protocols.trees.boost.leaves import first_values, newton_steps
 from protocols.trees.boost.loss import Bounds, Loss
-from protocols.trees.boosted import LEAF_BITS, MAX_TREES, BoostedTrees, outputs
-from protocols.trees.inputs import DEFAULT_MAX_ROWS, MAX_ROWS, check_whole, own_rows
-from protocols.trees.nodes import MAX_NODES
-
-DEFAULT_BINS = 32
-DEFAULT_TREES = 50
-DEFAULT_DEPTH = 4
-DEFAULT_MIN_ROWS = 20
-DEFAULT_RATE = 0.2
-MAX_GAINS = 4_000_000
-"""Leaves, times candidates, times outputs: about twice the gains of one level."""
+from protocols.trees.boost.options import (
+    DEFAULT_DEPTH,
+    DEFAULT_MIN_ROWS,
+    DEFAULT_RATE,
+    DEFAULT_TREES,
+    ROWS_A_LEAF,
+    checked_parameters,
+    rows_between_sites,
+)
+from protocols.trees.boosted import LEAF_BITS, BoostedTrees
+from protocols.trees.inputs import DEFAULT_MAX_ROWS, own_rows, too_few_rows
 
 _GAINS_AT_ONCE = 1 << 15
 
 
-@mpc.protocol("alice", "bob", name="boost.train", declares=declaration)
+def _read(source: Any, me: str, *, schema: Schema, max_rows: int, **_: Any) -> Any:
+    return own_rows(source, me, schema, max_rows)
+
+
+@mpc.protocol(
+    "alice",
+    "bob",
+    name="boost.train",
+    declares=declaration,
+    prepares=_read,
+    converts=checked_parameters,
+)
 def train(
     s: mpc.Session,
-    rows: Any,
+    rows: Rows,
     *,
     schema: Schema,
-    trees: int = DEFAULT_TREES,
+    trees: int | None = None,
     max_depth: int = DEFAULT_DEPTH,
     min_rows: int = DEFAULT_MIN_ROWS,
     learning_rate: float = DEFAULT_RATE,
     max_rows: int = DEFAULT_MAX_ROWS,
+    min_cell: int = MIN_CELL,
+    round_to: int = ROUND_TO,
 ) -> BoostedTrees:
-    """Train on both parties' `rows`: each a file, a pandas or polars frame, or from `load_rows`."""
-    options = checked_options(trees, max_depth, min_rows, learning_rate, max_rows)
-    own = own_rows(rows, schema, max_rows)
-    candidates = checked_candidates(schema, max_depth)
-    loss = Loss(own)
-    bounds = Bounds(2 * int(max_rows), int(min_rows), loss.unit)
-    rate = 1.0 if trees == 1 else float(learning_rate)
+    """Train gradient-boosted trees on both parties' rows.
+
+    Args:
+        rows: A path, a pandas or polars frame, or what `load_rows` gives.
+        schema: The columns, their bins, and the classes or the target's scale.
+        trees: How many trees. Without it there are 50, for which each party needs 10 rows for
+            each possible leaf, unless the run is local.
+        max_depth: The most splits on the way to a leaf.
+        min_rows: The fewest rows on each side of a split.
+        learning_rate: The part of its full step that each tree takes.
+        max_rows: The public bound on each party's rows.
+        min_cell: The number of rows is withheld unless each party has so many.
+        round_to: That number is rounded to a multiple of this.
+
+    Example:
+        public = {"schema": Schema.load("schema.toml"), "trees": 10}
+        model = mpc.run_local(train, alice="a.csv", bob="b.csv", public=public)["alice"]
+    """
+    rules = Rules(min_cell, round_to)
+    with s.section("people"):
+        people = _people(s, len(rows), trees, max_depth, min_rows, rules)
+    trees = trees or DEFAULT_TREES
+    candidates, loss = Candidates(schema), Loss(rows)
+    bounds = Bounds(2 * max_rows, min_rows, loss.unit)
+    rate = 1.0 if trees == 1 else learning_rate
     grown = []
     for number in range(trees):
         s.progress("Trees", number, trees)
-        histograms = Histograms(own, candidates, loss.derivatives())
+        histograms = Histograms(rows, candidates, loss.derivatives())
         levels = []
         for depth in range(max_depth):
-            levels.append(_choose_splits(s, histograms, 2**depth, len(candidates), bounds))
+            with s.section("splits"):
+                levels.append(_choose_splits(s, histograms, 2**depth, len(candidates), bounds))
             histograms.split(levels[-1])
         with s.section("leaves"):
             sums = Sums(*(each[:, 0] for each in histograms.whole()))
             if number == 0:
-                by_class = _class_counts(own, histograms.nodes, 2**max_depth)
+                by_class = _class_counts(rows, histograms.nodes, 2**max_depth)
                 values = s.reveal(first_values(s, sums, by_class, rate, bounds))
             else:
                 values = s.reveal(newton_steps(s, sums, rate, bounds))
         loss.scores += values.astype(np.int32)[histograms.nodes]
         grown.append(_tree(levels, values, candidates))
     s.progress("Trees", trees, trees)
-    return BoostedTrees(schema, tuple(grown), options)
+    options = {
+        "trees": trees,
+        "max_depth": max_depth,
+        "min_rows": min_rows,
+        "max_rows": max_rows,
+        "learning_rate": learning_rate,
+        **vars(rules),
+    }
+    return BoostedTrees(schema, tuple(grown), options, people)
+
+
+def _people(
+    s: mpc.Session, rows: int, trees: int | None, max_depth: int, min_rows: int, rules: Rules
+) -> People:
+    """Whom the model counts. Refuses too few rows for a model of this size."""
+    least = min_rows if s.is_local else rows_between_sites(trees, max_depth, min_rows)
+    if people := pooled_people(s, rows, least, rules):
+        return people
+    if least == min_rows:
+        raise too_few_rows(min_rows, s.is_local)
+    raise mpc.InputError(
+        f"A table has fewer than {least:,} rows. {DEFAULT_TREES} trees of depth {max_depth} would "
+        "fit so few closely enough to show single people's outcomes. Agree on `trees=`: one tree "
+        f"for every {ROWS_A_LEAF << max_depth:,} rows of the smaller table."
+    )
 
 
 def _choose_splits(
@@ -108,37 +165,3 @@ def _tree(levels: list[Array], values: Array, candidates: Candidates) -> BinaryN
             for candidate, left, right in zip(chosen, nodes[::2], nodes[1::2], strict=True)
         ]
     return nodes[0]
-
-
-def checked_candidates(schema: Schema, max_depth: int) -> Candidates:
-    """The schema's candidate splits, unless boosting cannot use it."""
-    if len(schema.classes) == 1:
-        raise mpc.InputError("The schema has only one class, so there is nothing to predict.")
-    candidates = Candidates(schema)
-    if max(len(candidates), candidates.first[-1]) * outputs(schema) << max_depth > MAX_GAINS:
-        raise mpc.InputError(
-            f"A tree's leaves, times the possible splits, times the classes, may be {MAX_GAINS:,}. "
-            "Lower --max-depth, use fewer bins, or leave some columns out."
-        )
-    return candidates
-
-
-def checked_options(
-    trees: int, max_depth: int, min_rows: int, learning_rate: float, max_rows: int
-) -> dict[str, Any]:
-    """The options as a model records them. Refuses any that `train` cannot use."""
-    options: dict[str, Any] = {
-        "trees": check_whole("trees", trees, 1, MAX_TREES),
-        "max_depth": check_whole("max-depth", max_depth, 1, MAX_DEPTH),
-        "min_rows": check_whole("min-rows", min_rows, 1, MAX_ROWS),
-        "max_rows": check_whole("max-rows", max_rows, 1, MAX_ROWS),
-    }
-    if min_rows > 2 * max_rows:
-        raise mpc.InputError("--min-rows is more than both parties may have under --max-rows.")
-    if int(trees) << max_depth + 1 > MAX_NODES:
-        raise mpc.InputError(
-            f"The model could grow past {MAX_NODES:,} nodes. Lower --trees or --max-depth."
-        )
-    if not isinstance(learning_rate, numbers.Real) or not 0.01 <= learning_rate <= 1:
-        raise mpc.InputError("--learning-rate is from 0.01 to 1.")
-    return options | {"learning_rate": float(learning_rate)}

@@ -16,31 +16,39 @@ def weight(rows, attribute):
     return Fraction(math.prod(n**n for n in groups), math.prod(n**n for n in cells))
 
 
-def shares_of(counts):
-    return tuple(int(Fraction(100 * n, sum(counts)) + Fraction(1, 2)) / 100 for n in counts)
+def shares_of(counts, parents, min_cell=8, round_to=5):
+    """As docs/id3.md describes them. The shares are in whole per cent."""
+    shown = [math.floor(n / round_to + 0.5) * round_to * (n >= min_cell) for n in counts]
+    if not any(shown):
+        return parents
+    weights = [
+        own if n >= min_cell else min(Fraction(parent * sum(shown), 100), Fraction(min_cell - 1, 2))
+        for n, own, parent in zip(counts, shown, parents, strict=True)
+    ]
+    return [int(Fraction(100 * each, sum(weights)) + Fraction(1, 2)) for each in weights]
 
 
-def clear_id3(rows, schema, max_depth=None, min_rows=1, probabilities=False):
-    """The root of the tree."""
+def clear_id3(rows, schema, max_depth=None, min_rows=1, probabilities=False, copies=1, **rules):
+    """The root of the tree. In its class shares, each row counts as `copies` equal ones."""
     classes = range(len(schema.classes))
 
-    def grow(rows, depth, unused, parents_class, parents_shares):
-        if len(rows) < min_rows:
-            return Leaf(schema.classes[parents_class], parents_shares)
+    def grow(rows, depth, unused, label, percents):
         tally = Counter(row[-1] for row in rows)
-        commonest = min(tally, key=lambda label: (-tally[label], label))
-        shares = shares_of([tally[each] for each in classes]) if probabilities else ()
-        if len(tally) == 1 or not unused or depth == max_depth:
-            return Leaf(schema.classes[commonest], shares)
+        if len(rows) >= min_rows:
+            label = min(tally, key=lambda label: (-tally[label], label))
+            percents = shares_of([tally[each] * copies for each in classes], percents, **rules)
+        shares = tuple(each / 100 for each in percents if probabilities)
+        if len(rows) < min_rows or len(tally) == 1 or not unused or depth == max_depth:
+            return Leaf(schema.classes[label], shares)
         best = min(unused, key=lambda attribute: weight(rows, attribute))
-        below = depth + 1, [a for a in unused if a != best], commonest, shares
+        below = depth + 1, [a for a in unused if a != best], label, percents
         children = {
             value: grow([row for row in rows if row[best] == code], *below)
             for code, value in enumerate(schema.attributes[best].values)
         }
         return Split(schema.attributes[best].name, children, shares)
 
-    even = (round(100 / len(classes)) / 100,) * len(classes) if probabilities else ()
+    even = [round(100 / len(classes))] * len(classes)
     return grow(rows, 0, range(len(schema.attributes)), 0, even)
 
 

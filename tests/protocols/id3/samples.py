@@ -19,7 +19,7 @@ def random_table(rng, most_rows=40):
     widths = [rng.randint(1, 4) for _ in range(rng.randint(1, 5))]
     attributes = tuple(Attribute(f"a{i}", tuple("uvwx"[:n])) for i, n in enumerate(widths))
     schema = Schema("class", tuple("pqrs"[: rng.randint(1, 4)]), attributes)
-    count = rng.choice([0, 1, rng.randint(2, 12), rng.randint(2, most_rows), most_rows])
+    count = rng.choice([1, 5, rng.randint(2, 12), rng.randint(2, most_rows), most_rows])
     columns = [[min(rng.randrange(n), rng.randrange(n + 1)) for _ in range(count)] for n in widths]
     if rng.random() < 0.5:  # a copy in other words ties with its original at every node
         columns[-1] = [(widths[0] - 1 - code) % widths[-1] for code in columns[0]]

@@ -26,7 +26,8 @@ def test_random_tables_give_the_clear_tree(seed, monkeypatch):
     rows = random_table(rng)
     holders = [*rng.choices(HOLDERS, k=len(rows.codes)), HOLDERS[seed % 2]]
     schema, inputs = by_columns(rows, holders, rng, rng.choices([0, 1, 20], k=2))
-    options = {"max_depth": rng.choice([None, None, 0, 2]), "min_rows": rng.choice([1, 1, 3, 200])}
+    options = {"max_depth": rng.choice([None, None, 0, 2]), "min_rows": rng.choice([1, 1, 3, 20])}
+    options["min_rows"] = min(options["min_rows"], len(rows))
     if seed % 3 == 0:
         monkeypatch.setattr(training, "_CELLS_AT_ONCE", 90)
         monkeypatch.setattr(linked, "_MEMBERS_AT_ONCE", 150)
@@ -46,7 +47,7 @@ def tennis_divided(seed=0, unlinked=(3, 5), rows=None):
 @pytest.mark.parametrize(("xlnx", "network"), [("taylor", "lan"), ("fast", "wan")])
 def test_other_methods_give_the_same_tree(xlnx, network):
     schema, inputs = tennis_divided()
-    public, options = {"schema": schema, "xlnx": xlnx}, {"network": network}
+    public, options = {"schema": schema, "xlnx": xlnx, "min_rows": 1}, {"network": network}
     tree = mpc.run_local(train, **inputs, public=public, options=options)["bob"]
     assert tree.root == clear_id3(as_lists(tennis()), schema)
 
@@ -77,21 +78,23 @@ def with_overlap(common, fixed):
 X_DECIDES_Y = Schema(
     "y", ("p", "q"), (Attribute("x", ("p", "q"), holder="alice"),), (), True, "bob"
 )
+PUBLIC = {"schema": X_DECIDES_Y, "min_rows": 1}
 
 
 def test_traffic_does_not_depend_on_the_overlap():
-    cases, public = [with_overlap(n, "alice") for n in (2, 7, 12)], {"schema": X_DECIDES_Y}
+    cases, public = [with_overlap(n, "alice") for n in (2, 7, 12)], PUBLIC
     costs = [mpc.run_local(train, **case, public=public).cost for case in cases]
     assert len({(cost.bytes, cost.rounds) for cost in costs}) == 1
     assert {each.section for each in costs[0].revealed if each.step == "reveal"} == {
-        "leaves/labels"
+        "people",
+        "leaves/labels",
     }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("party", HOLDERS)
 def test_a_holders_view_does_not_depend_on_the_overlap(party, monkeypatch):
-    cases, public = [with_overlap(n, party) for n in (2, 12)], {"schema": X_DECIDES_Y}
+    cases, public = [with_overlap(n, party) for n in (2, 12)], PUBLIC
     check_leaks(train, cases, party=party, public=public)
     counted = linked.LinkedCounts.class_counts
 
@@ -108,7 +111,7 @@ def test_a_holders_view_does_not_depend_on_the_overlap(party, monkeypatch):
 def test_a_holder_may_bring_some_of_its_rows_at_the_same_cost():
     whole = with_overlap(12, "alice")
     some = {**whole, "bob": replace(whole["bob"], source=whole["bob"].source[:3])}
-    runs = [mpc.simulate(train, **each, public={"schema": X_DECIDES_Y}) for each in (whole, some)]
+    runs = [mpc.simulate(train, **each, public=PUBLIC) for each in (whole, some)]
     assert len({(run["bob"].text(), run.cost.bytes) for run in runs}) == 1
 
 
@@ -140,16 +143,19 @@ def test_the_command_trains_a_tree_that_predicts(tmp_path):
     def run(line, *more, status=0):
         return command(*line.split(), *more, cwd=tmp_path, status=status)
 
-    line = "id3 train alice.csv bob.csv --linked alice.json --linked bob.json --id id"
+    line = "id3 train alice.csv bob.csv --linked alice.json --linked bob.json --id id --min-rows 1"
     assert "born" in run(f"{line} -o tree.json --target", schema.target).stderr
     tree = Tree.load(tmp_path / "tree.json")
     assert tree.root == clear_id3(as_lists(tennis()), schema)
-    assert (tmp_path / "tree.json").read_text().startswith('{"format": 1')
+    assert (tmp_path / "tree.json").read_text().startswith('{"format": 3')
     assert "Accuracy: 1.0000 (14 of 14" in run("id3 predict tree.json joined.csv").stderr
     run("schema alice.csv bob.csv --linked -o s.toml")
     assert (
         run(f"{line} --schema s.toml --target", f"bob:{schema.target}").stdout == tree.text() + "\n"
     )
-    assert "nobody is linked" in run(f"{line} --min-rows 15 --target", schema.target).stderr
+    assert (
+        "linked than --min-rows 15"
+        in run(f"{line} --min-rows 15 --target", schema.target, status=2).stderr
+    )
     assert "no target" in run(f"{line} --schema s.toml", status=2).stderr
     assert "also an input" in run(f"{line} --schema s.toml -o bob.json", status=2).stderr

@@ -1,54 +1,44 @@
 """ID3's class shares, against those counted in the clear."""
 
 import random
-from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import mpc
 from mpc.testing import Leak, check_leaks
-from protocols.id3 import Attribute, Schema, Split, train
+from protocols.id3 import Attribute, Schema, train
 from protocols.schema.draft import draft_and_load
 from protocols.schema.rows import Rows
+from tests.protocols.id3.reference import as_lists, clear_id3
 from tests.protocols.id3.samples import by_columns
-from tests.protocols.trees.boost.samples import divided, part, sample
+from tests.protocols.trees.boost.samples import ATTRIBUTES, divided, sample
 from tests.support import data_file
 
-
-def check_shares(node, rows, parents, min_rows):
-    """Gives the number of nodes that were too small."""
-    counts = np.bincount(rows.classes, minlength=len(rows.schema.classes)).tolist()
-    is_small = len(rows) < min_rows
-    if not is_small:
-        parents = tuple(int(Fraction(100 * n, len(rows)) + Fraction(1, 2)) / 100 for n in counts)
-    assert node.probabilities == parents
-    if not isinstance(node, Split):
-        return is_small
-    attribute = rows.schema.column(node.attribute)
-    codes = rows.codes[rows.schema.attributes.index(attribute)]
-    return sum(
-        check_shares(node.children[value], part(rows, codes == code), parents, min_rows)
-        for code, value in enumerate(attribute.values)
-    )
+slow = pytest.mark.slow
 
 
-@pytest.mark.parametrize("is_linked", [False, True])
-@pytest.mark.parametrize(("classes", "given", "min_rows"), [(2, {}, 20), (3, {"min_rows": 1}, 1)])
-@pytest.mark.slow
-def test_each_node_has_its_rounded_shares(is_linked, classes, given, min_rows):
-    rows = sample(classes, 120)
+@pytest.mark.parametrize(
+    ("is_linked", "classes", "given", "min_rows"),
+    [
+        (False, 2, {}, 20),
+        (False, 3, {"min_rows": 1, "min_cell": 1, "round_to": 1}, 1),
+        pytest.param(False, 5, {"min_rows": 5, "min_cell": 3, "round_to": 20}, 5, marks=slow),
+        pytest.param(True, 3, {}, 50, marks=slow),
+    ],
+)
+def test_each_node_has_the_shares_of_its_rounded_counts(is_linked, classes, given, min_rows):
+    rows = sample(classes, 300)
+    rows = Rows(rows.codes[:4], rows.classes, Schema("y", rows.schema.classes, ATTRIBUTES[:4]))
     schema, inputs = rows.schema, divided(rows, 50)
     if is_linked:
-        rows = Rows(
-            rows.codes[1:4], rows.classes, Schema("y", schema.classes, schema.attributes[1:4])
-        )
-        holders = ["alice", "bob", "alice", "bob"]
+        holders = ["bob", "alice", "bob", "alice", "bob"]
         schema, inputs = by_columns(rows, holders, random.Random(0), (3, 5))
-    public = {"schema": schema, "max_depth": 2, "probabilities": True, **given}
-    tree = mpc.run_local(train, **inputs, public=public)["bob"]
+    options = {"max_depth": 2, "probabilities": True, **given}
+    public = {"schema": schema, **options}
+    tree = mpc.simulate(train, **inputs, public=public, options={"overflow": True})["bob"]
     assert tree.options["min_rows"] == min_rows
-    assert bool(check_shares(tree.root, rows, None, min_rows)) == (min_rows == 20)
+    assert tree.root == clear_id3(as_lists(rows), schema, **options | {"min_rows": min_rows})
 
 
 def root_of(yes, no):
@@ -56,41 +46,40 @@ def root_of(yes, no):
     return Rows(np.zeros((1, yes + no), np.uint8), np.repeat(np.uint8([1, 0]), [yes, no]), schema)
 
 
+EXACT = {"min_cell": 1, "round_to": 1}
+
+
 @pytest.mark.parametrize(
-    ("yes", "no", "shares"), [(0, 19, (0.5, 0.5)), (0, 200, (1, 0)), (1, 199, (1, 0.01))]
+    ("yes", "no", "given", "shares"),
+    [
+        (0, 200, {}, (0.98, 0.02)),  # 3.5 of 203.5
+        (7, 198, {}, (0.98, 0.02)),
+        (8, 192, {}, (0.95, 0.05)),
+        (7, 7, {"min_rows": 1}, (0.5, 0.5)),
+        (0, 200, EXACT, (1, 0)),
+        (1, 199, EXACT, (1, 0.01)),
+    ],
 )
-def test_small_pure_and_halfway_roots(yes, no, shares):
+def test_small_counts_and_halves(yes, no, given, shares):
     rows = root_of(yes, no)
-    public = {"schema": rows.schema, "probabilities": True, "max_rows": 100}
+    public = {"schema": rows.schema, "probabilities": True, "max_rows": 105, **given}
     tree = mpc.simulate(train, **divided(rows, 100), public=public)["bob"]
     assert tree.root.probabilities == shares
 
 
 @pytest.mark.slow
-def test_counts_with_the_same_rounded_shares_look_the_same():
-    own = root_of(5, 5)
+def test_counts_that_round_alike_look_the_same():
+    own = root_of(0, 10)
     public = {"schema": own.schema, "probabilities": True, "max_depth": 0}
 
     def check(*others):
         cases = [{"alice": own, "bob": root_of(*counts)} for counts in others]
         check_leaks(train, cases, party="alice", public=public)
 
-    check((25, 65), (296, 697))
-    check((0, 9), (5, 5))  # too small a root, and one that is evenly divided
+    check((23, 67), (27, 63))
+    check((0, 22), (4, 18))
     with pytest.raises(Leak, match="reveal"):
-        check((25, 65), (27, 63))
-
-
-def test_the_default_of_min_rows_differs_from_a_stated_1():
-    rows = root_of(5, 5)
-
-    @mpc.protocol("alice", "bob")
-    def differently(s):
-        given = {"min_rows": 1} if s.me == "alice" else {}
-        return train(s, rows, schema=rows.schema, probabilities=True, **given)
-
-    with pytest.raises(mpc.MismatchError):
-        mpc.run_local(differently, timeout=30)
+        check((27, 63), (28, 62))
 
 
 @pytest.mark.slow

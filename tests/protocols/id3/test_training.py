@@ -31,6 +31,7 @@ def test_random_tables_give_the_clear_tree(seed, monkeypatch):
     rng = random.Random(seed)
     rows = random_table(rng)
     options = {"max_depth": rng.choice([None, None, 0, 1, 2]), "min_rows": rng.choice([1, 1, 2, 5])}
+    options["min_rows"] = min(options["min_rows"], len(rows))
     if seed % 3 == 0:
         monkeypatch.setattr(training, "_CELLS_AT_ONCE", 90)
         monkeypatch.setattr(training, "_LEAF_COUNTS_AT_ONCE", 9)
@@ -118,6 +119,7 @@ def test_only_the_tree_is_revealed():
     rows = tennis()
     tree, cost = secure(rows, np.arange(len(rows)) < 5, mpc.simulate)
     assert {(each.step, each.section) for each in cost.revealed} == {
+        ("reveal", "people"),
         ("reveal", "leaves/labels"),
         ("reveal", "splits"),
     }
@@ -130,11 +132,11 @@ def test_only_the_tree_is_revealed():
 @pytest.mark.parametrize(
     ("public", "message"),
     [
-        ({"max_rows": 3}, "more rows than max_rows=3"),
-        ({"max_rows": 2**26 + 1}, "--max-rows is a whole number"),
-        ({"min_rows": 0}, "--min-rows"),
-        ({"delta": 9e-9}, "use --xlnx taylor"),
-        ({"delta": float("nan")}, "--delta"),
+        ({"max_rows": 3}, "more rows than `max_rows=3`"),
+        ({"max_rows": 2**26 + 1}, "`max_rows=` is a whole number"),
+        ({"min_rows": 0}, "`min_rows=`"),
+        ({"delta": 9e-9}, "use `xlnx='taylor'`"),
+        ({"delta": float("nan")}, "`delta=`"),
         ({}, "grows past 2 nodes"),
     ],
 )

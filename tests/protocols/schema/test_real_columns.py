@@ -176,6 +176,5 @@ def test_remarks_on_a_target_and_a_tree():
         Tree(schema, Leaf("0")),
         Tree(schema, Split("x", {"a": Leaf("0"), "b": Leaf("1")})),
     )
-    assert "one leaf, because" in next(remarks.on_tree(leaf, 20, 14, True))
-    assert "never predicts y = 1" in next(remarks.on_tree(leaf, 1, 14, True))
-    assert not [*remarks.on_tree(split, 1, 14, True)]
+    assert "never predicts y = 1" in next(remarks.on_tree(leaf))
+    assert not [*remarks.on_tree(split)]

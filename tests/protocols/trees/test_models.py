@@ -2,12 +2,14 @@
 
 import copy
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 from mpc import InputError
+from protocols.release import People
 from protocols.schema import Attribute, Schema
 from protocols.trees import BinarySplit, BoostedTrees, Leaf, Tree, load_model, metrics
 from protocols.trees.picture import dot_source, draw
@@ -24,18 +26,13 @@ THREE = BoostedTrees(
 
 
 @pytest.mark.parametrize("name", ["boosted.json", "tree-probabilities.json"])
-def test_a_file_is_written_as_it_was_read(name, tmp_path):
-    model = load_model(STORED / name)
+def test_an_older_file_is_saved_whole_in_the_current_format(name, tmp_path):
+    model = replace(load_model(STORED / name), people=People("linked", 235))
     assert copy.deepcopy(model) == model
     model.save(tmp_path / name)
-    assert (tmp_path / name).read_text() == (STORED / name).read_text()
-
-
-def test_a_tree_of_labels_stays_in_format_1(tmp_path):
-    Tree(TREE.schema, Leaf("No"), {"min_rows": 3}).save(tmp_path / "tree.json")
-    text = (tmp_path / "tree.json").read_text()
-    assert text.startswith('{"format": 1,')
-    assert "options" not in text
+    assert (tmp_path / name).read_text().startswith('{"format": 3,')
+    again = load_model(tmp_path / name)
+    assert (again, again.options, again.people) == (model, model.options, model.people)
 
 
 @pytest.mark.parametrize(
@@ -43,8 +40,8 @@ def test_a_tree_of_labels_stays_in_format_1(tmp_path):
     [
         ("boosted", "[0.125]", "[0.125, 1]", "Each leaf needs 1"),
         ("boosted", "[0.125]", "[1e300]", "Each leaf needs 1"),
-        ("boosted", "[0.125]", '["1"]', "Each node must be"),
-        ("boosted", '"left"', '"gain": 1, "left"', "Each node must be"),
+        ("boosted", "[0.125]", '["1"]', "Expected `float`"),
+        ("boosted", '"left"', '"gain": 1, "left"', "unknown field `gain`"),
         ("boosted", '"up to 50"', '"up to 51"', "has no value up to 51"),
         ("boosted", '"attribute": "Area"', '"attribute": "Age"', "no attribute"),
         (
@@ -55,11 +52,11 @@ def test_a_tree_of_labels_stays_in_format_1(tmp_path):
         ),
         ("boosted", "80.0", "0", "`scale` must be from"),
         ("boosted", "80.0", '"80"', "without quotes"),
-        ("boosted", '"trees": 2', '"trees": []', "`options` must"),
-        ("boosted", '"format": 2', '"format": 3', "Upgrade"),
+        ("boosted", '"trees": 2', '"trees": []', "got `array` - at `..options"),
+        ("boosted", '"format": 2', '"format": 4', "Upgrade"),
         ("tree-probabilities", "[0.9, 0.1]", "[0.9]", "one from 0 to 1 for every class"),
         ("tree-probabilities", "[0.9, 0.1]", "[2, 0]", "one from 0 to 1 for every class"),
-        ("tree-probabilities", "[0.9, 0.1]", "[[], 0]", "list of numbers"),
+        ("tree-probabilities", "[0.9, 0.1]", "[[], 0]", "node of the wrong form"),
         ("tree-probabilities", "[0.6, 0.4]", "[]", "Either no node"),
     ],
     ids=lambda text: text[:20],
@@ -91,7 +88,7 @@ def test_several_classes_and_an_unseen_value(caplog):
 def test_a_model_without_probabilities_says_so():
     with pytest.raises(InputError, match="predicts a number"):
         PRICES.predict_proba(pl.DataFrame({"Area": [1]}))
-    with pytest.raises(InputError, match="Train it with --probabilities"):
+    with pytest.raises(InputError, match="Train it with `probabilities=True`"):
         Tree(TREE.schema, Leaf("No")).predict_proba(pl.DataFrame({"Area": [1]}))
 
 
@@ -137,7 +134,7 @@ def test_leaves_are_shown_in_the_targets_terms():
 
 def test_a_picture_has_the_chosen_trees():
     assert "Tree 1" not in dot_source(THREE, trees=[2])
-    with pytest.raises(InputError, match="--tree is from 1 to 2"):
+    with pytest.raises(InputError, match="`trees=` is from 1 to 2"):
         dot_source(THREE, trees=[3])
     if not shutil.which("dot"):
         pytest.skip("Graphviz is not installed")

@@ -57,7 +57,7 @@ def test_leaves_of_one_class_share_an_arrow():
 
 def test_too_large_a_picture_is_refused(monkeypatch):
     monkeypatch.setattr("protocols.trees.picture.MAX_DRAWN_BOXES", 4)
-    with pytest.raises(InputError, match="--depth"):
+    with pytest.raises(InputError, match="`depth=`"):
         draw(TREE, "svg")
 
 

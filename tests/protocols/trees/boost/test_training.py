@@ -37,6 +37,8 @@ def test_the_model_is_the_references(classes):
         "min_rows": 20,
         "max_rows": 1_000_000,
         "learning_rate": 0.2,
+        "min_cell": 8,
+        "round_to": 5,
     }
 
 
@@ -96,18 +98,14 @@ def test_min_rows_counts_both_parties_rows(few, splits):
     assert run(rows, 50, trees=1)["alice"].splits_by_column() == splits
 
 
-def test_too_few_rows_in_all_show_nothing():
-    assert run(sample(2, 19), 5)["alice"].trees == ((0.0,), (0.0,))
-
-
 def test_traffic_depends_neither_on_the_division_nor_on_the_rows():
     rows = sample(2)
     runs = [run(rows, cut) for cut in (0, 1, 150, 300)]
     assert all(each["alice"] == runs[0]["alice"] for each in runs)
-    runs += [run(sample(2, 30_000, seed=1), 9), run(sample(2, 0), 0)]
+    runs += [run(sample(2, 30_000, seed=1), 9), run(sample(2, 20), 0)]
     assert len({(each.cost.bytes, each.cost.rounds) for each in runs}) == 1
     opened = sum(line.values for line in runs[0].cost.revealed)
-    assert opened == 2 * (3 + 4)
+    assert opened == 2 + 2 * (3 + 4)
 
 
 @mpc.protocol("alice", "bob")
@@ -121,7 +119,7 @@ def leaky(s, rows, *, schema, trees, max_depth):
 def test_other_rows_with_the_same_model_look_the_same(party, other):
     column = Attribute("x", ("a", "b"))
     rows = one_column(column, [0, 1] * 200, [0, 1] * 200)
-    cases = [{party: part(rows, slice(30)), other: part(rows, slice(n))} for n in (10, 400)]
+    cases = [{party: part(rows, slice(30)), other: part(rows, slice(n))} for n in (8, 12)]
     public = {"schema": rows.schema, "trees": 1, "max_depth": 2}
     check_leaks(train, cases, party=party, public=public)
     with pytest.raises(Leak, match="reveal"):
@@ -131,13 +129,13 @@ def test_other_rows_with_the_same_model_look_the_same(party, other):
 @pytest.mark.parametrize(
     ("public", "message"),
     [
-        ({"trees": 0}, "--trees is a whole number from 1"),
-        ({"max_depth": 11}, "--max-depth is a whole number from 1 to 10"),
+        ({"trees": 0}, "`trees=` is a whole number from 1"),
+        ({"max_depth": 11}, "`max_depth=` is a whole number from 1 to 10"),
         ({"trees": 10_000, "max_depth": 10}, "could grow past"),
-        ({"learning_rate": float("nan")}, "--learning-rate"),
-        ({"min_rows": 1.5}, "--min-rows"),
+        ({"learning_rate": float("nan")}, "`learning_rate=`"),
+        ({"min_rows": 1.5}, "`min_rows=`"),
         ({"min_rows": 500, "max_rows": 200}, "more than both parties may have"),
-        ({"max_rows": 150}, "more rows than max_rows"),
+        ({"max_rows": 150}, "more rows than `max_rows"),
         ({"schema": sample(3).schema}, "another schema"),
     ],
 )
@@ -150,8 +148,8 @@ def test_unusable_schemas_are_refused():
     with pytest.raises(mpc.InputError, match="only one class"):
         run(sample(1))
     wide = [Attribute(str(i), tuple(f"v{n}" for n in range(1000))) for i in range(5)]
-    with pytest.raises(mpc.InputError, match="Lower --max-depth"):
-        training.checked_candidates(Schema("y", ("a", "b"), wide), 10)
+    with pytest.raises(mpc.InputError, match="Lower `max_depth=`"):
+        run(sample(2), schema=Schema("y", ("a", "b"), wide), max_depth=10)
     rows = sample(0)
     with pytest.raises(mpc.InputError, match="ID3 needs classes"):
         mpc.simulate(id3.train, **divided(rows, 9), public={"schema": rows.schema})
