@@ -23,10 +23,8 @@ def load_report(path: str) -> dict[str, Any]:
         report = json.loads(files.read_text(path, MAX_REPORT_BYTES))
     except (ValueError, RecursionError):
         raise damaged from None
-    if not isinstance(report, dict) or "revealed" not in report:
+    if not isinstance(report, dict) or not {"format", "revealed"} <= report.keys():
         raise damaged
-    if "format" not in report:
-        raise mpc.InputError(f"{path} is from an earlier twoparty, and has only the run's cost.")
     files.check_format(report["format"], path)
     try:
         texts = [report[name] for name in _TEXTS]

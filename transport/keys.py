@@ -6,6 +6,7 @@ import re
 import warnings
 from dataclasses import dataclass, field
 
+import tomli_w
 import zmq
 from zmq.utils import z85
 
@@ -73,8 +74,6 @@ class Key:
 
     def save(self, path: FilePath) -> None:
         """Write a new file that only its owner can read. An existing file is never replaced."""
-        import tomli_w
-
         text = f"# A secret key. Give other parties only the public key:\n# {self.public.hex()}\n"
         text += tomli_w.dumps({"format": 1, "secret_key": self.secret.hex()})
         try:

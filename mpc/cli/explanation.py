@@ -9,6 +9,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from importlib import metadata
 from typing import Any
 
 from mpc.cli.flags import with_flags
@@ -55,8 +56,6 @@ _CHECKED = (
 
 
 def version() -> str:
-    from importlib import metadata
-
     return metadata.version("twoparty")
 
 

@@ -14,7 +14,6 @@ from mpc.cli.digests import paths_in
 from mpc.cli.explanation import Setup, explain
 from mpc.cli.progress import progress_display
 from mpc.cli.report import Report
-from mpc.cli.yielding import YieldingOption
 from mpc.primitives.networks import LAN, NETWORKS, WAN, NetworkModel, network_model
 from mpc.runtime.cost import Run
 from mpc.runtime.local import as_run
@@ -30,7 +29,7 @@ from mpc.runtime.party import (
     telling_peers_of_failure,
 )
 from mpc.runtime.protocol import Protocol
-from mpc.runtime.runners import CommandProcesses
+from mpc.runtime.runners import Processes
 from mpc.runtime.session import Progress
 from mpc.streams import is_stream
 from transport.errors import InputError
@@ -39,7 +38,7 @@ from transport.parties import Parties, load_parties
 
 Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
 
-_NOT_INPUTS = ("report", "me", "key", "output", "twoparty_network")
+_NOT_INPUTS = ("report", "me", "key", "output", "network")
 """Parameters that name no file which a report lists as an input."""
 
 
@@ -103,7 +102,7 @@ class Launcher:
             if me:
                 run = self._run_alone(setup, prepare, progress, finish)
             else:
-                with CommandProcesses(protocol) as runner:
+                with Processes(protocol) as runner:
                     inputs, public = self._prepared(setup, None, prepare)
                     run = as_run(runner.run(inputs, public, settings, progress))
         if self._record:
@@ -144,15 +143,13 @@ class Launcher:
 
 def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add --parties, --as, --key, --network, --timeout, --report and --explain to a click command,
-    which gets them as one `launcher` argument. Its own --network or --explain replaces ours."""
+    which gets them as one `launcher` argument."""
 
     @click.option("--parties", metavar="FILE", help="Run one party, with this parties file.")
     @click.option("--as", "me", metavar="NAME", help="The party to run.")
     @click.option("--key", metavar="FILE", help="That party's secret key.")
     @click.option(
         "--network",
-        "twoparty_network",
-        cls=YieldingOption,
         type=click.Choice(list(NETWORKS), case_sensitive=False),
         help="Plan for a fast link or a slow one.  [default: lan, and wan with --parties]",
     )
@@ -167,8 +164,7 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--report", metavar="FILE", help="Write a record of the run here, as JSON.")
     @click.option(
         "--explain",
-        "twoparty_explain",
-        cls=YieldingOption,
+        "explains",
         is_flag=True,
         help="Print what each party would learn with these options, and stop. It needs no --key.",
     )
@@ -179,11 +175,11 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         key: str | None,
         timeout: float,
         report: str | None,
-        twoparty_network: str | None = None,
-        twoparty_explain: bool = False,
+        network: str | None,
+        explains: bool,
         **rest: Any,
     ) -> Any:
-        needed = (me, parties) if twoparty_explain and key is None else (me, parties, key)
+        needed = (me, parties) if explains and key is None else (me, parties, key)
         if len({each is None for each in needed}) > 1 or "" in needed:
             raise click.UsageError("To run one party, give all of --parties, --as and --key.")
         given = click.get_current_context().params  # `rest` may hold them wrapped in objects
@@ -191,15 +187,13 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         outputs = list(paths_in([given.get("output")]))
         _refuse_overlap("--report", report, [*named, *outputs, *paths_in([key])])
         _refuse_overlap("-o", rest.get("output"), paths_in([parties]))
-        record = Report(report, named, outputs) if report and not twoparty_explain else None
+        record = Report(report, named, outputs) if report and not explains else None
         with record.written_afterwards() if record else contextlib.nullcontext():
-            network = network_model(twoparty_network, WAN if parties else LAN)
+            model = network_model(network, WAN if parties else LAN)
             timeout, listed = read_timeout(timeout), load_parties(parties) if parties else None
             if me and listed is not None:
                 me = listed.role_of(me)
-            launcher = Launcher(
-                me, parties, key, timeout, report, network, twoparty_explain, listed, record
-            )
+            launcher = Launcher(me, parties, key, timeout, report, model, explains, listed, record)
             return command(launcher=launcher, **rest)
 
     return with_launcher

@@ -6,6 +6,9 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from rich import progress
+from rich.console import Console
+
 from mpc.files import printable
 from mpc.runtime.session import Progress
 
@@ -35,9 +38,6 @@ def progress_display() -> Iterator[Progress]:
 
 
 def _bars() -> Any:
-    from rich import progress
-    from rich.console import Console
-
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -12,6 +12,7 @@ import hashlib
 
 import numpy as np
 
+from mpc.primitives import group
 from mpc.primitives.metered import MeteredChannel
 from mpc.typing import Array
 
@@ -22,8 +23,6 @@ OTS = 128
 
 def message_sizes(count: int, size: int) -> list[int]:
     """The three messages for `count` transfers of `size` bytes."""
-    from mpc.primitives import group
-
     return [group.SIZE, count * group.SIZE, count * CHOICES * size]
 
 
@@ -34,8 +33,6 @@ def _pad(run: bytes, index: int, choice: int, elements: bytes, size: int) -> Arr
 
 def send(channel: MeteredChannel, run: bytes, messages: Array) -> None:
     """Offer the bytes `messages[transfer, choice]`."""
-    from mpc.primitives import group
-
     count, _, size = messages.shape
     a = group.random_exponent()
     opening = group.power(group.GENERATOR, a)
@@ -54,8 +51,6 @@ def send(channel: MeteredChannel, run: bytes, messages: Array) -> None:
 
 def receive(channel: MeteredChannel, run: bytes, choices: Array, size: int) -> Array:
     """The chosen message of each transfer."""
-    from mpc.primitives import group
-
     exponents = [group.random_exponent() for _ in choices]
     masks = [group.power(group.GENERATOR, b) for b in exponents]
     sent = channel.receive(group.SIZE).tobytes()

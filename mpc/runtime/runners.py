@@ -28,13 +28,20 @@ from transport.parties import loopback_routes
 _GRACE = 2.0
 """Seconds after an error in which the party with the real cause may still report it."""
 
-_FORK_SAFE = {"click", "cython_runtime", "mpc", "msgpack", "numpy", "protocols", "transport", "zmq"}
-
 _READY = "ready"
 """What a party reports once its input is prepared."""
 
 Report = tuple[str, Outcome | Error | str | tuple[str, int, int | None] | tuple[Warning, str, int]]
 """A party's name, and its outcome, error, `_READY` or progress, or a warning with its place."""
+
+
+class ProcessEnded(PeerError):
+    """A party's process is gone without a report."""
+
+
+def _distance_from_cause(error: Error) -> tuple[bool, bool]:
+    """A party's own failure comes before the lost connection that its peer reports."""
+    return error.is_echo, isinstance(error, PeerError) and not isinstance(error, ProcessEnded)
 
 
 def loopback_configs(protocol: Protocol[..., Any]) -> list[PartyConfig]:
@@ -128,7 +135,7 @@ class Runner(ABC):
                     progress(description, done, total)
         if errors:
             in_order = [errors[name] for name in self._protocol.parties if name in errors]
-            raise min(in_order, key=lambda error: (error.is_echo, isinstance(error, PeerError)))
+            raise min(in_order, key=_distance_from_cause)
         return {name: outcomes[name] for name in self._protocol.parties}
 
     def _close_servers(self) -> None:
@@ -186,12 +193,12 @@ class Processes(Runner):
     def __enter__(self) -> Self:
         self._pipes: dict[str, Any] = {}
         self._processes: dict[str, Any] = {}
-        context: Any = multiprocessing.get_context(self._start_method())
+        context = multiprocessing.get_context("spawn")
         try:
             for config in self._configs:
                 self._pipes[config.me], far_end = context.Pipe()
                 process = context.Process(target=_serve, args=(config, far_end), name=config.me)
-                with far_end, _interrupts_held_back(context.get_start_method() == "spawn"):
+                with far_end, _interrupts_held_back():
                     process.start()
                     self._processes[config.me] = process
         except BaseException:
@@ -200,9 +207,6 @@ class Processes(Runner):
         finally:
             self._close_servers()
         return self
-
-    def _start_method(self) -> str:
-        return "spawn"
 
     def _send(self, name: str, message: object) -> None:
         try:
@@ -237,7 +241,7 @@ class Processes(Runner):
             if not 0 <= (process.exitcode or 0) < 256  # a signal, or a status of Windows
             else 'A script must start a run under `if __name__ == "__main__":`.'
         )
-        return PeerError(f"{name}'s process ended with status {process.exitcode}. {hint}")
+        return ProcessEnded(f"{name}'s process ended with status {process.exitcode}. {hint}")
 
     def _stop(self) -> None:
         for name, process in self._processes.items():
@@ -249,23 +253,8 @@ class Processes(Runner):
             pipe.close()
 
 
-class CommandProcesses(Processes):
-    """For a command that has not read anything yet. Forking saves each party its imports, which
-    are a third of a short run.
-
-    That is safe only while no author's module and no library with threads of its own is loaded:
-    their locks and their random state would be copied into every party.
-    """
-
-    def _start_method(self) -> str:
-        loaded = {name.partition(".")[0] for name in sys.modules if not name.startswith("_")}
-        is_fresh = loaded - sys.stdlib_module_names <= _FORK_SAFE and threading.active_count() == 1
-        is_bundled = self._protocol.__module__.startswith("protocols.")
-        return "fork" if sys.platform == "linux" and is_fresh and is_bundled else "spawn"
-
-
 @contextlib.contextmanager
-def _interrupts_held_back(spawns: bool) -> Iterator[None]:
+def _interrupts_held_back() -> Iterator[None]:
     """Ctrl-C waits for the end of the block. A process started in it never gets one, so Ctrl-C
     reaches only its parent, which ends it."""
     held: list[int] = []
@@ -281,8 +270,7 @@ def _interrupts_held_back(spawns: bool) -> Iterator[None]:
             undo.callback(signal.signal, signal.SIGINT, handler)
             signal.signal(signal.SIGINT, lambda number, _: held.append(number))
         if sys.platform != "win32":
-            if spawns:
-                resource_tracker.ensure_running()  # starting it later would undo the mask
+            resource_tracker.ensure_running()  # starting it later would undo the mask
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield

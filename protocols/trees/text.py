@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 
+from rich.cells import cell_len
+
 from mpc.files import printable
 from protocols.schema.attribute import Attribute, bin_names
 from protocols.trees.nodes import Leaf, Node, walk
@@ -59,8 +61,6 @@ def probabilities_text(label: str, classes: Sequence[str], shares: Iterable[floa
 
 def aligned(grid: list[list[str]]) -> Iterator[str]:
     """Rows of a name and some figures, in columns."""
-    from rich.cells import cell_len
-
     widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
     for row in grid:
         pads = [" " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True)]

@@ -12,6 +12,7 @@ import decimal
 import math
 from typing import Any, ClassVar
 
+import gmpy2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,8 +31,6 @@ class Taylor:
     batches: ClassVar = dict.fromkeys(("lan", "wan"), 256)
 
     def __init__(self, bound: int, error: float) -> None:
-        import gmpy2
-
         self._n = n = max(8, bound.bit_length())
         k = 1
         while 0.5 ** (k + 1) / (k + 1) > error / 2:  # the first term left out, at ε = ½

@@ -1,6 +1,5 @@
 """--explain: a page for exactly these options, without a peer, a key or a table."""
 
-import functools
 import shutil
 import socket
 import sys
@@ -9,8 +8,6 @@ import click
 import pytest
 from click.testing import CliRunner
 
-import mpc
-import mpc.cli
 from scripts.main import main
 from tests.scripts.operators import EXAMPLES
 from tests.support import ROOT
@@ -199,42 +196,6 @@ def test_options_that_a_run_would_refuse_get_no_page():
     for line in (f"{LINK} {ALONE} --no-matcher --block born --pad-to 9", f"{TRAIN} --as hospital"):
         result = CliRunner().invoke(main, [*line.split(), "--explain"])
         assert (result.exit_code, result.stdout) == (2, "")
-
-
-@pytest.mark.filterwarnings("error")  # click warns of a flag that two options have
-@pytest.mark.parametrize("kind", [click.Command, mpc.cli.Command])
-@pytest.mark.parametrize("place", ["above", "below", "afterwards"])
-def test_an_authors_own_options_of_the_same_names_keep_working(place, kind):
-    def report(launcher, network_name, explain):
-        click.echo(f"{network_name} {explain} {launcher.explains} {launcher.network.name}")
-
-    def own(command):
-        command = click.option("--network", "network_name", default="resnet")(command)
-        return click.option("--explain", type=int, help="The author's own.")(command)
-
-    ours, make = mpc.cli.party_options, click.command(cls=kind)
-    order = {
-        "above": (ours, own, make),
-        "below": (own, ours, make),
-        "afterwards": (ours, make, own),
-    }
-    command = functools.reduce(lambda made, wrap: wrap(made), order[place], report)
-    invoke = functools.partial(CliRunner().invoke, command, catch_exceptions=False)
-    assert invoke(["--network", "wan", "--explain", "3"]).stdout == "wan 3 False lan\n"
-    assert invoke([]).stdout == "resnet None False lan\n"
-    usage = invoke(["--help"]).stdout
-    assert usage.count("--explain") == usage.count("--network") == 1 and "author's own" in usage
-
-
-def test_only_the_option_that_is_taken_steps_aside():
-    @click.command()
-    @click.argument("explain")
-    @click.option("--network")
-    @mpc.cli.party_options
-    def command(launcher, explain, network):
-        click.echo(f"{explain} {network} {launcher.explains}")
-
-    assert CliRunner().invoke(command, "a --network b --explain").stdout == "a b True\n"
 
 
 def test_a_page_lists_no_option_of_another_method():

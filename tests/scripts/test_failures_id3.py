@@ -68,8 +68,8 @@ def test_more_rows_than_the_bound(site):
 
 
 @pytest.fixture
-def forked(site):
-    """A long local run in progress, and the processes of its parties, which it has forked."""
+def local_run(site):
+    """A long local run in progress, and the processes of its parties."""
     if not os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
         pytest.skip("this system does not list a process's children")
     draw = random.Random(1)
@@ -84,21 +84,20 @@ def forked(site):
         return [c for c in children if any("ZMQ" in f.read_text() for f in c.glob("task/*/comm"))]
 
     wait_until(lambda: len(parties()) == 2, "both parties to open their sockets")
-    assert {(p / "cmdline").read_text() for p in parties()} == {(parent / "cmdline").read_text()}
     return run, [int(party.name) for party in parties()]
 
 
 @pytest.mark.slow
-def test_ctrl_c_in_a_local_run(site, forked):
-    run, _ = forked
+def test_ctrl_c_in_a_local_run(site, local_run):
+    run, _ = local_run
     run.signal(signal.SIGINT)
     run.ends(130, "Interrupted")
     assert site.outputs() == []
 
 
 @pytest.mark.slow
-def test_the_parties_of_a_local_run_end_with_their_killed_parent(site, forked):
-    run, _ = forked
+def test_the_parties_of_a_local_run_end_with_their_killed_parent(site, local_run):
+    run, _ = local_run
     os.kill(run.pid, signal.SIGKILL)
     run.ends(-signal.SIGKILL)
     assert site.outputs() == []
@@ -106,8 +105,8 @@ def test_the_parties_of_a_local_run_end_with_their_killed_parent(site, forked):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("victim", [0, 1])
-def test_a_local_run_loses_a_party(site, forked, victim):
-    run, pids = forked
+def test_a_local_run_loses_a_party(site, local_run, victim):
+    run, pids = local_run
     os.kill(pids[victim], signal.SIGKILL)
     run.ends(3, "process ended with status -9")
     assert site.outputs() == []

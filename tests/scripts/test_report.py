@@ -111,7 +111,10 @@ def test_a_damaged_report_is_refused(in_site, tmp_path):
     wrong = [{"salt": "xyz"}, {"inputs": [3]}, {"parties": []}, {"explanation": 1}, {"me": "eve"}]
     cases = [(json.dumps(whole | each), "damaged") for each in wrong]
     cases += [("[]", "damaged"), ("{", "damaged"), (json.dumps(whole | {"format": 2}), "Upgrade")]
-    for text, message in [*cases, (json.dumps(mpc.Cost().to_dict()), "an earlier twoparty")]:
+    for text, message in [
+        *cases,
+        (json.dumps(mpc.Cost().to_dict()), "not a file that --report wrote"),
+    ]:
         path.write_text(text)
         for words in (["show", path], ["check", path, "wealth.in", "--key", "alice.key"]):
             result = invoke(*words)
