@@ -176,6 +176,16 @@ class Backend(ABC):
             )
         return result
 
+    def multiply_bits(self, ring: Ring, wires: Array, shares: Array) -> Array:
+        """Shares of a matrix of bits in wires @ a shared matrix. Each bit picks a whole row."""
+        height, (terms, columns) = len(wires), shares.shape
+        result = np.zeros((height, columns), ring.dtype)
+        for tile in self._tiles(ring, terms, max(1, height) * (1 + columns // 16)):
+            offered = np.tile(shares[tile], (height, 1))
+            picked = self._multiplexer(wires[:, tile].reshape(-1, 1)).multiply(ring, offered)
+            result += picked.reshape(height, tile.stop - tile.start, columns).sum(axis=1)
+        return result
+
     def send_products(self, ring: Ring, y: Array, bits: int, signed: bool = False) -> Array:
         """Shares of Σₜ x[i, t]·y[i, t, :], for the peer's private x of `bits` bits."""
         return products.send(self._ots.sender, ring, y, bits, signed)

@@ -269,6 +269,10 @@ class Shares(Value):
         """A secret array, by default in the narrowest type that holds the values."""
         return call("to_secret", self, type)
 
+    def to_shares(self, modulus: int) -> "Shares":
+        """The same values modulo another number, which must hold them."""
+        return call("to_shares", self, modulus)
+
     def _new(
         self, data: Array, bounds: Interval, *details: object, scale: Scale | None = None
     ) -> "Shares":

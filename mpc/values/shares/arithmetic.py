@@ -38,7 +38,7 @@ def shared(like: Shares, value: Value) -> Shares:
     if value.modulus != like.modulus:
         raise InputError(
             "Shares with different moduli cannot be combined. Convert one with "
-            "x.to_secret().to_shares(y.modulus)."
+            "x.to_shares(y.modulus)."
         )
     return value
 

@@ -39,6 +39,11 @@ def to_shares(x: Secret, modulus: int | None = None) -> Shares:
     return overflow.checked("to_shares", shares, lambda raw: raw, x)
 
 
+@operation("to_shares", "shares")
+def change_modulus(x: Shares, modulus: int) -> Shares:
+    return quotient("to_shares", x, 1, 1, x._scale, target=ring_of(modulus))
+
+
 @operation("to_secret", "shares")
 def to_secret(x: Shares, type_: Type | None = None) -> Secret:
     if x.scale.bit_count() > 1:

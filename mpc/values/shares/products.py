@@ -27,6 +27,7 @@ from mpc.values.shares.fractions import Fractions, magnitude
 from mpc.values.shares.room import is_crowded, product_of, with_room
 from mpc.values.shares.rounding import quotient
 from mpc.values.table import operation
+from mpc.values.types import Bit
 from transport.errors import InputError
 
 _FACTOR = "A public factor"
@@ -122,6 +123,8 @@ def absolute(x: Shares) -> Shares:
 def matrix_product(left: Any, right: Any) -> Shares:
     """NumPy's matmul, where at least one side is shares."""
     like = leader([left, right])
+    if isinstance(left, Secret) and left.type == Bit and like.ndim <= 2:
+        return _of_bits(left, like)
     x, y, index = as_matrices(
         *(
             shared(like, each) if isinstance(each, Value) else plain(each, _FACTOR)
@@ -130,6 +133,18 @@ def matrix_product(left: Any, right: Any) -> Shares:
     )
     factors = [each if isinstance(each, Shares) else _entries(like, each) for each in (x, y)]
     return with_room(_of_matrices, factors[0], factors[1], x.shape[-1])[index]
+
+
+def _of_bits(bits: Secret, right: Shares) -> Shares:
+    """Sums of the rows that the bits pick, in one OT each way for each bit."""
+    right._context.admit(bits._context)
+    x, y, index = as_matrices(bits, right)
+    ring, known = y._ring, product_of(y._ring, x, y, len(y))
+    made = y._context.begin("@", x._fingerprint, y._fingerprint)
+    wires = x._data.reshape(math.prod(x.shape[:-1]), len(y), 1)
+    local = y._context.backend.multiply_bits(ring, wires, y._data[..., 0])
+    product = y._new(local.reshape(*x.shape[:-1], y.shape[1], 1), known.bounds, made)
+    return overflow.checked("@", product, lambda first, second: first[0] @ second[0], x, y)[index]
 
 
 def _entries(like: Shares, matrix: Array) -> Fractions:

@@ -35,6 +35,32 @@ def draw(modulus, count, seed):
     return np.array(centred(values, modulus), object)
 
 
+@pytest.mark.parametrize(("source", "target"), [(2**64, 2**320), (2**65, 2**37), (1000, 2**61 - 1)])
+def test_shares_move_to_another_modulus(source, target):
+    values = draw(min(source, target), 20, 0)
+
+    def move(s):
+        moved = split(s, values, source).to_shares(target)
+        return moved.modulus, plain(s, moved)
+
+    assert both(move) == (target, values.tolist())
+
+
+@pytest.mark.parametrize("modulus", [2**32, 2**64, 2**127 - 1])
+@pytest.mark.parametrize(
+    ("left", "right"), [((3, 40), (40, 2)), ((40,), (40,)), ((2, 3, 5), (5, 20)), ((2, 0), (0, 3))]
+)
+def test_secret_bits_pick_rows_of_shares(left, right, modulus):
+    random = np.random.default_rng(0)
+    bits, values = random.integers(2, size=left), random.integers(-999, 999, right)
+
+    def pick(s):
+        secret = s.input(bits, mpc.Bit, owner="bob", shape=left)
+        return plain(s, secret @ split(s, values, modulus))
+
+    assert both(pick) == (bits @ values).tolist()
+
+
 @pytest.mark.parametrize("modulus", MODULI)
 @pytest.mark.slow
 def test_arithmetic_comparisons_and_conversions(modulus):
