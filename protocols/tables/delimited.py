@@ -21,6 +21,7 @@ from protocols.tables.raw import (
     Batch,
     RawTable,
     find_header,
+    picking,
     without_empty_rows,
 )
 from protocols.tables.sources import MAX_COLUMNS
@@ -60,7 +61,8 @@ def read_delimited(
     body = itertools.chain(start.split("\n", last_line)[last_line:], texts)
     pieces = _whole_rows(_bounded(body, len(names)), last_line + 1, separator, source)
     batches = (_checked_rows(text, line, separator, names, source) for text, line in pieces)
-    return RawTable(source, names, batches, "line", range(len(names)) if separator == ";" else ())
+    doubtful = range(len(names)) if separator == ";" else ()
+    return RawTable(source, names, picking(batches), "line", doubtful)
 
 
 def _decoded(file: BinaryIO, source: str, encoding: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What each file format gives the reader: a header, and the cells beneath it in batches."""
 
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import median_low
 from typing import Literal, NamedTuple
 
@@ -25,18 +25,38 @@ class Batch(NamedTuple):
         return Batch(self.cells.filter(keep), self.positions[keep])
 
 
+class Rows(NamedTuple):
+    """The columns that were asked for, each row's number, and whether no column has text in it."""
+
+    columns: Sequence[pl.Series]
+    positions: Indices
+    is_empty: Mask
+
+
+def picking(batches: Iterable[Batch]) -> Callable[[Sequence[int]], Iterator[Rows]]:
+    """`RawTable.batches` for a format that gives all its columns as text."""
+    return lambda kept: (
+        Rows([cells.to_series(p) for p in kept], positions, empty_rows(cells, len(positions)))
+        for cells, positions in batches
+    )
+
+
 @dataclass(frozen=True)
 class RawTable:
-    """A table whose batches are still to be read.
+    """A table whose rows are still to be read. `batches` gives them for the columns at some
+    positions.
 
     `doubtful_points` are the positions of the columns in which 1.234 may well be a thousand.
+    Once a column is read, `value_labels` has the label that stands for each of its codes, if
+    labels stand for them all.
     """
 
     source: str
     header: Sequence[str]
-    batches: Iterable[Batch]
+    batches: Callable[[Sequence[int]], Iterable[Rows]]
     unit: Literal["line", "row"] = "row"
     doubtful_points: Container[int] = ()
+    value_labels: Mapping[int, Mapping[str, str]] = field(default_factory=dict)
 
 
 class Header(NamedTuple):
@@ -67,14 +87,19 @@ def find_header(rows: Sequence[Sequence[str]], expected: Iterable[str]) -> Heade
     return best
 
 
-def without_empty_rows(batch: Batch) -> Batch:
-    """The rows that have something besides white space in some cell."""
-    empty = np.arange(len(batch.positions))
-    for column in batch.cells:
-        cells = column if len(empty) == len(column) else column.gather(empty)
+def empty_rows(columns: Iterable[pl.Series], length: int) -> Mask:
+    """Which rows have nothing besides white space in any of the columns."""
+    empty = np.arange(length)
+    for column in columns:
+        cells = column if len(empty) == length else column.gather(empty)
         empty = empty[cells.str.contains(f"^[\\s{INVISIBLE}]*$").fill_null(True).to_numpy()]
         if not len(empty):
-            return batch
-    keep = np.ones(len(batch.positions), bool)
-    keep[empty] = False
-    return batch.where(keep)
+            break
+    is_empty = np.zeros(length, bool)
+    is_empty[empty] = True
+    return is_empty
+
+
+def without_empty_rows(batch: Batch) -> Batch:
+    is_empty = empty_rows(batch.cells, len(batch.positions))
+    return batch.where(~is_empty) if is_empty.any() else batch

@@ -10,7 +10,8 @@ import polars as pl
 from mpc import InputError
 from protocols.tables.delimited import read_delimited
 from protocols.tables.frames import read_pandas, read_parquet, read_polars
-from protocols.tables.raw import RawTable, without_empty_rows
+from protocols.tables.labelled import read_labelled, reader_for
+from protocols.tables.raw import RawTable
 from protocols.tables.sources import DATE_ORDERS, MAX_COLUMNS, ReadOptions, Source, check_row_count
 from protocols.tables.table import Column, Table, locate
 from protocols.tables.text import INVISIBLE, Names, fold, quoted, tidy
@@ -29,7 +30,7 @@ def read_table(
     max_rows: int | None = None,
     options: ReadOptions | None = None,
 ) -> Table:
-    """Read a CSV, TSV, Parquet or Excel file, or a pandas or polars frame.
+    """Read a CSV, TSV, Parquet, Excel, Stata, SPSS or SAS file, or a pandas or polars frame.
 
     The table must have `columns`, and may have those in `optional`. The rest are kept only with
     `others`, or if no column is named. Reading stops as soon as `max_rows` is passed.
@@ -69,13 +70,15 @@ def _read_file(
     file: io.BufferedReader, source: str, expected: Sequence[str], options: ReadOptions
 ) -> RawTable:
     # The content decides, since exports are often named wrongly and pipes are not named at all.
-    start = file.peek(8)
+    start = file.peek(32)
     if start.startswith(b"PAR1\x15"):
         return read_parquet(file, source)
     if start.startswith(_WORKBOOKS):
         from protocols.tables.workbook import read_workbook
 
         return read_workbook(file.read(), source, expected, options.sheet)
+    if reader := reader_for(start):
+        return read_labelled(file.read(), reader, source, options.encoding)
     if start.startswith(_COMPRESSED):
         raise InputError(f"{source} is compressed. Unpack it first.")
     return read_delimited(file, source, expected, options.encoding)
@@ -110,14 +113,14 @@ def _collect(
     parts: list[list[Column]] = [[] for _ in kept]
     positions = [np.empty(0, np.uint32)]
     count = 0
-    for batch in raw.batches:
-        if not keep_empty_rows:
-            batch = without_empty_rows(batch)
-        count += len(batch.positions)
+    for columns, numbers, is_empty in raw.batches(kept):
+        if is_empty.any() and not keep_empty_rows:
+            columns, numbers = [each.filter(~is_empty) for each in columns], numbers[~is_empty]
+        count += len(numbers)
         check_row_count(count, max_rows, raw.source)
-        positions.append(batch.positions.astype(np.uint32, copy=False))
-        for part, position in zip(parts, kept, strict=True):
-            part.append(Column.of(batch.cells.to_series(position)))
+        positions.append(numbers.astype(np.uint32, copy=False))
+        for part, cells in zip(parts, columns, strict=True):
+            part.append(Column.of(cells))
     table = Table(
         source=raw.source,
         names=tuple(tidy(raw.header[position]) for position in kept),
@@ -129,6 +132,11 @@ def _collect(
         latest_year=options.latest_year,
         date_origin=options.date_origin,
         doubtful_points=tuple(tidy(raw.header[p]) for p in kept if p in raw.doubtful_points),
+        value_labels={
+            tidy(raw.header[p]): {label: code for code, label in labels.items()}
+            for p in kept
+            if (labels := raw.value_labels.get(p))
+        },
     )
     return _without_repeated_header(table) if raw.unit == "line" else table
 

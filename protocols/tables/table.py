@@ -1,7 +1,7 @@
 """A table of text in memory. A repeated text is held once, so most cells cost one byte."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -96,6 +96,7 @@ class Table:
 
     `positions` counts `unit`s from 1. `decimal` and the choices for dates are what the
     user stated, and `doubtful_points` names the columns in which 1.234 may well be a thousand.
+    `value_labels` has the columns whose cells are labels, with each label's code in the file.
     """
 
     source: str
@@ -108,6 +109,7 @@ class Table:
     date_order: str | None = None
     latest_year: int | None = None
     date_origin: str | None = None
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -145,6 +147,14 @@ class Table:
                 f"{self.positions[first]}. Each row needs an id of its own."
             )
         return cells.to_list()
+
+    def with_codes(self, name: str) -> "Table":
+        """The table with a column's codes in place of its value labels, if it has such."""
+        at = locate(name, self.names, self._index, self.source)
+        labels, columns = dict(self.value_labels), list(self.columns)
+        if codes := labels.pop(self.names[at], None):
+            columns[at] = Column(columns[at].texts.replace(codes), columns[at].codes)
+        return replace(self, columns=tuple(columns), value_labels=labels)
 
     def without(self, name: str) -> "Table":
         """All other columns."""

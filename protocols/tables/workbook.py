@@ -1,5 +1,6 @@
 """Workbooks: .xlsx, .xlsb, .xls and .ods."""
 
+import functools
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -9,10 +10,13 @@ import numpy as np
 import polars as pl
 
 from mpc import InputError
-from protocols.tables.raw import HEADER_SEARCH_ROWS, Batch, RawTable, find_header
+from protocols.tables.frames import as_text
+from protocols.tables.raw import HEADER_SEARCH_ROWS, Batch, RawTable, find_header, picking
 from protocols.tables.text import Names, listing, quoted
 from protocols.tables.workbook_size import check_size, too_large
 
+_DURATIONS_END = "1910"
+"""A column of durations has one that, read as a date, is earlier."""
 _ODS_MEMBER = b"content.xml"
 _DAMAGE = (
     fastexcel.FastExcelError,
@@ -68,19 +72,47 @@ def _sheet_table(
     book: fastexcel.ExcelReader, sheet: fastexcel.ExcelSheet, source: str, expected: Sequence[str]
 ) -> tuple[int, RawTable] | None:
     """A sheet's table, and how many of the `expected` columns it has."""
-    # A workbook stores a date as a time at midnight.
-    cells = sheet.to_polars().select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
+    # A workbook stores a time of day as one on its day 0, and a date as a time at midnight.
+    stored = sheet.to_polars()
+    times = pl.all().str.replace(r"^1899-12-31 (\d\d:\d\d:\d\d)", "${1}")
+    cells = stored.select(times.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
     rows = cells.head(HEADER_SEARCH_ROWS).fill_null("").rows()
     header = find_header(rows, expected)
     if header is None:
         return None
     first = header.row + 1
     numbers = _stored_numbers(book, sheet.name, first, cells[first:])
-    body = cells[first:].with_columns(numbers.get_columns())
+    durations = _durations(book, sheet.name, first, stored[first:])
+    body = cells[first:].with_columns(*numbers.get_columns(), *durations)
     # Only a cell stored as text can have a point between thousands.
-    doubtful = [i for i, name in enumerate(body.columns) if name not in numbers]
+    exact = {*numbers.columns, *(each.name for each in durations)}
+    doubtful = [i for i, name in enumerate(body.columns) if name not in exact]
     batch = Batch(body, np.arange(first + 1, len(cells) + 1, dtype=np.uint32))
-    return header.names_found, RawTable(source, rows[header.row], [batch], doubtful_points=doubtful)
+    table = RawTable(source, rows[header.row], picking([batch]), doubtful_points=doubtful)
+    return header.names_found, table
+
+
+def _durations(
+    book: fastexcel.ExcelReader, sheet: str, first: int, texts: pl.DataFrame
+) -> list[pl.Series]:
+    """The columns of durations, in days. As text, fastexcel gives 30 hours as a time on 1 January
+    1900. It tells durations from dates only where no text is among them, so one cell is asked."""
+    found = []
+    for column in texts:
+        is_time = column.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
+        if not (is_time & (column < _DURATIONS_END)).any():
+            continue
+        load = functools.partial(
+            book.load_sheet,
+            sheet,
+            header_row=None,
+            use_columns=lambda each, name=column.name: each.name == name,
+        )
+        row = first + is_time.arg_true()[0]
+        if load(skip_rows=row, n_rows=1).to_polars().dtypes == [pl.Duration]:
+            days = as_text(load(skip_rows=first, dtypes="duration").to_polars().to_series(), sheet)
+            found.append(days.fill_null(column))
+    return found
 
 
 def _stored_numbers(
