@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transport.errors import MismatchError, PeerError
-from transport.frames import DISCLOSED, HEADROOM, PREFIX_SIZE, Frames, Kind, is_printable
+from transport.frames import HEADROOM, PREFIX_SIZE, Frames, Kind, is_printable
 from transport.link import MAX_FRAME
 
 CHUNK = MAX_FRAME - HEADROOM
@@ -176,23 +176,27 @@ class Channel:
             raise MismatchError(
                 f"At `{_name(step)}`, {self.name} sent {length:,} bytes where "
                 f"{'' if exact else 'at most '}{size:,} were expected. Shapes and sizes must be "
-                f"the same on both sides. {DISCLOSED}"
+                f"the same on both sides."
             )
         self.clock.received = max(self.clock.received, depth)
         self.clock.rounds = max(self.clock.rounds, depth)
         return length, body[end + -(PREFIX_SIZE + end) % _ALIGNMENT :]
 
+    def other_values(self, step: str) -> MismatchError:
+        """The error for parties that are at the same step, with different operands."""
+        return MismatchError(
+            f"At `{_name(step)}`, {self.name} works on other values than this party: an earlier "
+            "branch, index, shape or public operand differed. These must be the same on both "
+            "sides; a private value must come in through s.inputs."
+        )
+
     def _out_of_step(self, mine: str, theirs: str) -> MismatchError:
         if _name(mine) == _name(theirs):
-            return MismatchError(
-                f"At `{_name(mine)}`, {self.name} works on other values than this party: an "
-                "earlier branch, index, shape or public operand differed. These must be the same "
-                f"on both sides; a private value must come in through s.inputs. {DISCLOSED}"
-            )
+            return self.other_values(mine)
         return MismatchError(
             f"The parties took different branches: {self.name} is at `{_name(theirs)}`, and this "
             f"party at `{_name(mine)}`. Branch only on public or revealed values, and run the same "
-            f"version of the program. {DISCLOSED}"
+            f"version of the program."
         )
 
 

@@ -44,17 +44,10 @@ class Reason(IntEnum):
     OTHER_PEER = 3
 
 
-DISCLOSED = (
-    "If a private value was used as a plain operand, index, shape or branch, then the step's "
-    "checksum has disclosed it to the other party."
-)
-
 _REASONS = {
     Reason.ERROR: "stopped with an error of its own. Its operator has the details.",
     Reason.INTERRUPTED: "was interrupted by its operator. Start the run again on both sides.",
-    Reason.MISMATCH: (
-        f"found that the parties are out of step. Its operator has the details. {DISCLOSED}"
-    ),
+    Reason.MISMATCH: "found that the parties are out of step. Its operator has the details.",
     Reason.OTHER_PEER: "lost another party, or its link failed. Its operator has the details.",
 }
 

@@ -10,7 +10,7 @@ from transport.channel import Channel
 from transport.errors import MismatchError, PeerError
 from transport.values import exchange_values
 
-WIRE_VERSION = 2
+WIRE_VERSION = 3
 """Raised whenever the bytes of any message change."""
 
 _PROOF_SIZE = hashlib.sha256().digest_size

@@ -147,10 +147,9 @@ class Pair:
         )
         parts = [opening.half(value) for value in values]
         mine = np.concatenate([np.empty(0, np.uint8), *parts])
+        theirs = self.channel.open(mine, sends=self.peer in to, receives=self.me in to)
         if self.me not in to:
-            self.channel.send(mine)
             return [None] * len(values)
-        theirs = self.channel.exchange(mine) if self.peer in to else self.channel.receive(len(mine))
         pieces = np.split(theirs, np.cumsum([len(part) for part in parts]))
         results = [opening.numbers(*each) for each in zip(values, parts, pieces, strict=False)]
         results = [result if result.ndim else result.item() for result in results]

@@ -89,7 +89,7 @@ def _place_for_old_file(path: files.FilePath, run: str) -> Iterator[Path | None]
 def _refusing(pairs: Sequence[Pair], step: str, has_failed: bool = False) -> list[str]:
     """Wait until every peer has come as far. Returns the names of those that have failed."""
     for pair in pairs:
-        pair.channel.transport.send(step, np.array([has_failed], np.uint8))
+        pair.channel.for_plain_values().send(step, np.array([has_failed], np.uint8))
     refusing = [pair.name for pair in pairs if pair.channel.transport.receive(step, 1)[0]]
     if refusing or has_failed:
         with contextlib.suppress(Error):  # leaving now could keep a third party from hearing it

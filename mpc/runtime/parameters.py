@@ -18,6 +18,7 @@ from typing import Any, Literal, LiteralString
 import msgpack
 import numpy as np
 
+from mpc.primitives.equality import EqualityTest
 from mpc.runtime.protocol import Protocol
 from mpc.values.types import Type
 from transport.channel import Channel
@@ -35,12 +36,7 @@ def agree(
 ) -> tuple[bytes, dict[str, int]]:
     """Shake hands with one peer. Returns the run's identifier, and the peer's features."""
     shown, others = shown_options(protocol, public)
-    hidden = {}
-    for name in others:
-        # Imported late: gmpy2 is slow to load, and a command that has it loaded cannot fork.
-        from mpc.primitives.equality import EqualityTest
-
-        hidden[name] = EqualityTest(_encoded(public[name], name))
+    hidden = {name: EqualityTest(_encoded(public[name], name)) for name in others}
     shown = {"--network": network, **shown}
     return shake_hands(channel, me, protocol.name, protocol.parties, shown, features, hidden)
 

@@ -17,6 +17,7 @@ from mpc.backends.backend import Backend
 from mpc.backends.clear import Clear
 from mpc.backends.engine import Engine
 from mpc.kernel.reference import Reference
+from mpc.primitives.lockstep import Lockstep
 from mpc.primitives.metered import MeteredChannel
 from mpc.primitives.networks import LAN, WAN, NetworkModel, network_model
 from mpc.runtime.cost import Run
@@ -137,6 +138,8 @@ def run(
         )
         try:
             result = protocol.start(session, prepared, public)
+            for channel in channels.values():  # the result may hold this party's shares
+                channel.for_plain_values()
             record = recorder.close()
             if finish:
                 finish(session, result)
@@ -174,7 +177,11 @@ def _shake_hands(
             )
         is_first = names.index(network.me) < names.index(peer)
         kind = Clear if settings.simulates else Engine
-        backends[peer] = kind(MeteredChannel(channel, settings.network), is_first, run_id, common)
+        # A bundled protocol takes its operands from public parameters and revealed values alone.
+        lockstep = None if protocol.is_bundled else Lockstep(channel, is_first)
+        is_open = protocol.is_bundled or settings.simulates
+        metered = MeteredChannel(channel, settings.network, lockstep, sends_fingerprints=is_open)
+        backends[peer] = kind(metered, is_first, run_id, common)
     joined = " ".join(f"{tokens[name]:x}" for name in names)
     return backends, hashlib.sha256(joined.encode()).hexdigest()[:32]
 

@@ -47,6 +47,7 @@ class Protocol(Generic[P, R]):
         functools.update_wrapper(self, function)
         self.parties = parties
         self.name = name
+        self.is_bundled = _is_ours(getattr(inspect.getmodule(function), "__file__", None) or "")
         self._function = function
         self._declares = declares
         self._prepares = prepares
@@ -248,8 +249,14 @@ def _find(module: str, name: str, path: str) -> Any:
 
 def authors_line(path: str, line: int) -> str | None:
     """A place in the code as a message names it, or None if it is twoparty's or a library's."""
-    root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    ours = [os.path.join(root, name, "") for name in ("mpc", "protocols", "scripts", "transport")]
     libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    is_authors = os.path.isabs(path) and not path.startswith((*ours, *libraries))
+    is_authors = (
+        os.path.isabs(path) and not _is_ours(path) and not path.startswith(tuple(libraries))
+    )
     return f"{path}, line {line}" if is_authors else None
+
+
+def _is_ours(path: str) -> bool:
+    root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    packages = ("mpc", "protocols", "scripts", "_twoparty_scripts", "transport")
+    return path.startswith(tuple(os.path.join(root, name, "") for name in packages))

@@ -16,6 +16,7 @@ from mpc.runtime.exchanges import Pair, as_shape
 from mpc.runtime.recorder import Recorder
 from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
+from mpc.values.operands import add_operands
 from mpc.values.secret import circuits, wiring
 from mpc.values.shares import inputs as share_inputs
 from mpc.values.shares import polynomials
@@ -97,6 +98,7 @@ class Session:
 
     def constant(self, value: object, type: Type) -> Secret:
         """Public numbers as a secret array."""
+        add_operands(self._pair().context, value)
         return wiring.constant(self._pair().context, value, checked(type))
 
     def shares(
@@ -107,10 +109,12 @@ class Session:
         Addends are rounded to multiples of 1/`scale`. `bits` promises the width of the sum times
         `scale`, with its sign, which makes comparisons and conversions cheaper.
         """
+        add_operands(self._pair().context, bits)
         return share_inputs.from_addends(self._pair().context, addend, modulus, scale, bits)
 
     def random(self, type: Type, shape: int | Sequence[int] = ()) -> Secret:
         """Uniform values of `type`, which neither party knows."""
+        add_operands(self._pair().context, as_shape(shape))
         return noise.uniform(self._pair().context, type, as_shape(shape))
 
     def laplace(
@@ -121,6 +125,7 @@ class Session:
 
         Give it the `scale` of the value that it is to hide, or that value's fraction shows.
         """
+        add_operands(self._pair().context, b, as_shape(shape))
         return noise.laplace(self._pair().context, b, as_shape(shape), scale, modulus)
 
     def inner_products(
@@ -151,6 +156,7 @@ class Session:
         It takes one OT for each bit of the matrix, which carries a row of `right`.
         """
         pair, step = self._pair(), f"matmul of {checked(type)} from {self._known(owner)}"
+        add_operands(pair.context, right)
         raw, shapes, source = pair.declare(step, matrix, type, [owner], shape)
         return share_inputs.private_product(
             pair.context, raw, shapes[owner] or (), type, right, source
@@ -164,6 +170,7 @@ class Session:
         """
         step, is_owner = f"bincount by {self._known(owner)}", owner == self.me
         context = self._pair().context
+        add_operands(context, weights, length)
         return share_inputs.private_bincount(context, keys, is_owner, weights, length, step)
 
     def evaluate_polynomial(
@@ -245,13 +252,14 @@ class Session:
         """
         pair = self._pair(to)
         self._note(pair, pair.peer, value)
+        channel = pair.channel.for_plain_values()
         with self._recorder.random(random):
-            send_value(pair.channel.transport, "message", [value, bool(random)])
+            send_value(channel, "message", [value, bool(random)])
 
     def receive(self, sender: str | None = None, *, limit: int = DEFAULT_LIMIT) -> Any:
         """The next plain value, whose arrays may have `limit` bytes. A tuple arrives as a list."""
         pair = self._pair(sender)
-        return self._heard(pair, receive_value(pair.channel.transport, "message", limit))
+        return self._heard(pair, receive_value(pair.channel.for_plain_values(), "message", limit))
 
     def exchange(
         self,
@@ -264,10 +272,9 @@ class Session:
         """Send a plain value and receive the peer's, in one round."""
         pair = self._pair(peer)
         self._note(pair, pair.peer, value)
+        channel = pair.channel.for_plain_values()
         with self._recorder.random(random):
-            answer = exchange_values(
-                pair.channel.transport, "exchange", [value, bool(random)], limit
-            )
+            answer = exchange_values(channel, "exchange", [value, bool(random)], limit)
         return self._heard(pair, answer)
 
     def send_ot(self, messages: object, *, vectors: bool = False) -> None:

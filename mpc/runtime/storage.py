@@ -39,7 +39,7 @@ def save(pair: Pair, x: object, path: files.FilePath, run: str) -> None:
         raise InputError(f"Cannot write {path}: shares are saved in an ordinary file.")
     pair.context.begin_source("save", x._fingerprint, x.shape)
     mine = Random().bytes(48)
-    token, seed = np.split(mine ^ pair.channel.exchange(mine), [16])
+    token, seed = np.split(mine ^ pair.channel.open(mine, sends=True, receives=True), [16])
     # A share can be a party's own addend. Masked, one file alone is noise.
     mask = _uniform(x._ring, seed.tobytes(), x.size).reshape(x._data.shape)
     masked = x._new(x._data + mask if pair.context.backend.is_first else x._data - mask, x._bounds)

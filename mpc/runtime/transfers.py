@@ -64,12 +64,12 @@ class _Offer:
         element = self.element.modulus if isinstance(self.element, Ring) else self.element.str
         header = [self.kind, element, self.options, self.shape, self.vector]
         self.note(pair, pair.peer)
-        send_value(pair.channel.transport, pair.channel.step, header)
+        send_value(pair.channel.for_plain_values(), pair.channel.step, header)
 
     @classmethod
     def hear(cls, pair: Pair) -> "_Offer":
         pair.context.begin_source("OT")
-        match receive_value(pair.channel.transport, pair.channel.step, 0):
+        match receive_value(pair.channel.for_plain_values(), pair.channel.step, 0):
             case [str(kind), code, int(options), list(shape), [] | [int()] as vector] if (
                 options == 2 or (kind == "chosen" and options > 0)
             ) and (element := _element(kind, code)) is not None:

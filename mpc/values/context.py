@@ -18,6 +18,7 @@ from mpc.circuits.circuit import Circuit
 from mpc.circuits.integers import constant
 from mpc.primitives.blocks import Shape
 from mpc.primitives.integers import to_bits
+from mpc.primitives.lockstep import Lockstep
 from mpc.typing import Array
 from mpc.values.types import Type, promote
 from transport.errors import InputError
@@ -118,8 +119,11 @@ def circuit_for(build: Build, kinds: tuple[Any, ...], settings: tuple[Hashable, 
 class Context:
     """The values of one party in one pair. They can be used only in its thread, during its run."""
 
+    lockstep: Lockstep | None = None
+
     def __init__(self, backend: Backend, checks_overflow: bool = False) -> None:
         self.backend = backend
+        self.lockstep = backend.channel.lockstep
         self.checks_overflow = checks_overflow
         self.is_open = True
         self._thread = threading.get_ident()
@@ -150,7 +154,7 @@ class Context:
         """Name the messages that follow, and return the fingerprint of their result."""
         self.admit(self)
         result = fingerprint(step, *details)
-        self.backend.channel.step = f"{step}#{result:x}"
+        self.backend.channel.begin(step, result)
         return result
 
     def begin_source(self, step: str, *details: object) -> int:

@@ -12,6 +12,7 @@ from mpc.primitives.blocks import Shape
 from mpc.typing import Array
 from mpc.values.context import Context, fingerprint
 from mpc.values.dispatch import call_function, call_ufunc
+from mpc.values.operands import add_index, add_operands, is_fixed_size
 from mpc.values.table import Kind, call
 from transport.errors import InputError
 
@@ -30,9 +31,8 @@ class _Ufuncs:
 class Shaped(ABC):
     """An immutable array. `_data` has one more axis than it, which holds each element's parts.
 
-    `_fingerprint` is a checksum of the public steps that led to it. Each message carries that of
-    its operands, so parties whose indices or public operands differ get an error, not a wrong
-    result.
+    `_fingerprint` is a checksum of the public steps that led to it. The parties compare those of
+    their steps, so that indices or public operands that differ give an error, not a wrong result.
     """
 
     __array_ufunc__ = _Ufuncs()
@@ -98,7 +98,11 @@ class Shaped(ABC):
         if any(isinstance(part, Shaped) for part in parts):
             return cast(Self, call("index", self, parts))
         details = [_described(part) for part in parts]
-        return self._rearrange(lambda elements: elements[key], *details)
+        picked = self._rearrange(lambda elements: elements[key], *details)
+        add_index(self._context)
+        if not is_fixed_size(key):
+            add_operands(self._context, picked.shape)
+        return picked
 
     def reshape(self, *shape: int | Shape) -> Self:
         return self._rearrange(lambda elements: elements.reshape(*shape))  # type: ignore[arg-type]
@@ -135,6 +139,7 @@ class Shaped(ABC):
         return self.swapaxes(-1, -2)
 
     def broadcast_to(self, shape: int | Shape) -> Self:
+        add_operands(self._context, shape)
         return self._rearrange(lambda elements: np.broadcast_to(elements, shape))
 
     def _axes(self, axis: Axis) -> Shape:

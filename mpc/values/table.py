@@ -6,6 +6,7 @@ So the classes of `arrays` import none of the code that computes on them.
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
+from mpc.values.operands import compares_operands
 from transport.errors import InputError
 
 Kind = Literal["secret", "shares"]
@@ -18,6 +19,7 @@ def operation(name: str, kind: Kind | None = None) -> Callable[[F], F]:
     """Enter a function into the table, for one kind of value or for both."""
 
     def enter(function: F) -> F:
+        function = compares_operands(function)
         kinds: list[Kind] = [kind] if kind else ["secret", "shares"]
         OPERATIONS.update({(name, each): function for each in kinds})
         return function

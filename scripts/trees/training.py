@@ -24,7 +24,7 @@ def training_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-_OPTIONS = [
+_OPTIONS: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
     click.argument("files", metavar="FILE...", nargs=-1, required=True),
     click.option(
         "--target", metavar="COL", help="The column to predict, to draft a schema in a local run."

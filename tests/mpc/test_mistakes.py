@@ -91,7 +91,7 @@ def test_an_input_that_does_not_fit_is_named_but_not_quoted(value, message):
 
 
 APART = {
-    "different branches.*`[+*]`": lambda s, a, mine: s.reveal(a + a[::-1] if mine else a * a),
+    "different branches.*`[+*]`": lambda s, a, mine: s.reveal(a + a[0] if mine else a * a),
     "other values": lambda s, a, mine: s.reveal(a[mine]),
     "public operand differed": lambda s, a, mine: s.reveal(a ^ mine),
     "shape or public operand": lambda s, a, mine: s.reveal(s.shares([1] * (2 + mine)).sum()),

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 import mpc
-from mpc.primitives import group
 from mpc.primitives.equality import EqualityTest
 from mpc.runtime.parameters import agree
 from protocols.id3 import Attribute, Schema, train
 from protocols.linkage import Settings, link_without_matcher
 from tests.transport.support import assert_error, run_pair
+from transport.keys import Key
 from transport.values import exchange_values
 
 
@@ -130,7 +130,7 @@ def test_what_can_come_from_data_is_neither_sent_nor_shown(name, alices, bobs):
     hello, proofs = sent
     _, _, _, _, shown, blinded, _ = msgpack.unpackb(hello)
     assert {*shown} == {*example.complete({}), "--network"} - {name, "y"}
-    assert {key: len(each) for key, each in blinded.items()} == {name: group.SIZE, "y": group.SIZE}
+    assert {key: len(each) for key, each in blinded.items()} == {name: 32, "y": 32}
     assert len(proofs) == 2 * 32
 
 
@@ -192,9 +192,18 @@ def test_a_peer_cannot_pass_by_sending_back_what_it_gets():
     assert_error(alice, mpc.MismatchError, "another value of x")
 
 
-@pytest.mark.parametrize(
-    "element", [b"", b"\1", group.encode(group.PRIME - 1), b"\4" * 385, 4, [4]], ids=range(6)
-)
+def test_the_curve_is_that_of_x25519():
+    """libsodium multiplies the base point, whose x is 9, by the same scalar."""
+    test = EqualityTest(b"a")
+    theirs = Key(test._scalar.to_bytes(32, "little")).public
+    assert test.key((9).to_bytes(32, "little"), "bob") == theirs
+
+
+POINTS = [x.to_bytes(32, "little") for x in (0, 1, 2, 2**255 - 19 + 9)]
+"""Of order 2 and 4, on the twist, and unreduced."""
+
+
+@pytest.mark.parametrize("element", [b"", b"\x09", *POINTS, b"\4" * 33, 4, [4]], ids=range(9))
 def test_an_element_outside_the_group_is_refused(element):
     alice, _ = run_pair(party("alice", {"x": "a"}, []), answering(element))
     assert_error(alice, mpc.PeerError, "bob sent a")

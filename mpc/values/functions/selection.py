@@ -12,6 +12,7 @@ from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import broadcast
 from mpc.values.functions.shapes import alike, leader
 from mpc.values.joining import join
+from mpc.values.operands import compares_operands
 from mpc.values.plain import plain
 from mpc.values.secret import arithmetic, wiring
 from mpc.values.shares import products
@@ -26,6 +27,7 @@ def choose(condition: Secret, if_true: object, if_false: object) -> Any:
     return arithmetic.select(condition, if_true, if_false)
 
 
+@compares_operands
 def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true` where the condition holds and `if_false` elsewhere, without showing which."""
     if isinstance(condition, Shares):

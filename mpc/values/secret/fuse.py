@@ -14,6 +14,7 @@ from mpc.circuits.circuit import Circuit
 from mpc.circuits.integers import constant
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Build, Context, Operand
+from mpc.values.operands import add_operands
 from mpc.values.secret.surroundings import Surroundings
 from mpc.values.secret.wiring import public
 from mpc.values.types import Type
@@ -191,6 +192,7 @@ def fuse(function: F) -> F:
                 kinds.append((type(each).__name__, each))
         if (trace := traces.get(tuple(kinds), tuple(kwargs))) is None:
             return function(*args, **kwargs)
+        add_operands(context, trace.circuit.fingerprint)
         outputs = context.run(function.__name__, trace.circuit, operands)
         results = [
             Secret(context, out.data, type_, out.fingerprint)

@@ -2,6 +2,7 @@
 
 from mpc.values.arrays import Secret, Shares
 from mpc.values.interval import Interval
+from mpc.values.operands import compares_operands
 from mpc.values.plain import scaled, whole
 from mpc.values.scale import Scale
 from mpc.values.secret.arithmetic import locate
@@ -11,6 +12,7 @@ from transport.errors import InputError
 MAX_ENTRIES = 1 << 22
 
 
+@compares_operands
 def lookup(
     table: object, index: Secret | Shares, *, scale: int = 1, modulus: int = 2**64
 ) -> Shares:

@@ -238,7 +238,7 @@ def test_wide_integers_come_in_exactly(value, expected):
     "indices", [([True, True], [1, 1]), (slice(np.array(0), 1), slice(np.array(1), None))]
 )
 def test_indices_that_only_look_alike_are_a_mismatch(indices):
-    with pytest.raises(mpc.MismatchError, match="checksum has disclosed it"):
+    with pytest.raises(mpc.MismatchError, match="works on other values"):
         both(lambda s, index: s.reveal(s.input([5, 6], UInt(8), owner="bob")[index]), *indices)
 
 
