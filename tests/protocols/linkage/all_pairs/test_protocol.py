@@ -41,7 +41,7 @@ def test_rows_are_shuffled(people):
         assert sorted(links.order) == list(range(30)) != links.order.tolist()
 
 
-@pytest.mark.parametrize("blocks", [(), ("born:year", "surname")])
+@pytest.mark.parametrize("blocks", [(), ("born:year", "surname:initial")])
 @pytest.mark.slow
 def test_people_are_linked_at_the_cost_announced(people, id_pairs, blocks):
     a, b = people(500, 200, blocks)
