@@ -14,6 +14,7 @@ from mpc.runtime.party import run_party
 from mpc.runtime.protocol import Protocol, protocol
 from mpc.runtime.session import Session
 from mpc.values.arrays import Secret, Shares
+from mpc.values.functions.approximation import approximate
 from mpc.values.functions.permuting import shuffle
 from mpc.values.functions.selection import maximum, minimum, where
 from mpc.values.functions.shapes import concatenate, stack
@@ -47,6 +48,7 @@ __all__ = [
     "Shares",
     "Type",
     "UInt",
+    "approximate",
     "argsort",
     "concatenate",
     "exp",

@@ -142,16 +142,23 @@ class Pair:
             self.context.admit(value._context)
             what = str(value.type) if isinstance(value, Secret) else f"Shares({value.bits})"
             self.recorder.opened("reveal", self.peer, to, what, value.size)
+        # An invalid element is opened as 0, and the flags follow the values.
+        flagged = [i for i, value in enumerate(values) if value._invalid is not None]
+        opened: list[Any] = [np.nan_to_num(v) if i in flagged else v for i, v in enumerate(values)]
+        opened += [np.isnan(values[i]) for i in flagged]
         self.context.begin(
-            f"reveal to {' and '.join(to)}", *(value._fingerprint for value in values)
+            f"reveal to {' and '.join(to)}", *(value._fingerprint for value in opened)
         )
-        parts = [opening.half(value) for value in values]
+        parts = [opening.half(value) for value in opened]
         mine = np.concatenate([np.empty(0, np.uint8), *parts])
         theirs = self.channel.open(mine, sends=self.peer in to, receives=self.me in to)
         if self.me not in to:
             return [None] * len(values)
         pieces = np.split(theirs, np.cumsum([len(part) for part in parts]))
-        results = [opening.numbers(*each) for each in zip(values, parts, pieces, strict=False)]
+        results = [opening.numbers(*each) for each in zip(opened, parts, pieces, strict=False)]
+        for i in reversed(flagged):
+            is_invalid = results.pop()
+            results[i] = opening.with_nan(results[i], is_invalid)
         results = [result if result.ndim else result.item() for result in results]
         for result in results:
             self.recorder.learned("reveal", self.peer, result)

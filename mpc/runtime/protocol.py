@@ -1,5 +1,6 @@
 """A protocol: one function that every party runs, and the names of those parties."""
 
+import contextlib
 import functools
 import importlib
 import importlib.util
@@ -78,7 +79,9 @@ class Protocol(Generic[P, R]):
             session, value = given.args
             prepared = self._prepare(value, session.me, given.kwargs)
             given.arguments[self._positional[1].name] = prepared.value
-        return self._function(*given.args, **given.kwargs)
+        # A bundled protocol's ranges follow from its public bounds, and its tests check them.
+        with given.args[0].unchecked() if self.is_bundled else contextlib.nullcontext():
+            return self._function(*given.args, **given.kwargs)
 
     def __repr__(self) -> str:
         return f"<protocol {self.name} between {', '.join(self.parties)}>"

@@ -2,7 +2,7 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -224,6 +224,24 @@ class Session:
         """The start of an alignment of links that the protocol finds by itself. Each party passes
         its own number of rows, which becomes public."""
         return Numbering(self._pair(), rows, self._known(owner))
+
+    @contextlib.contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """Promise that nothing in the block overflows, divides by zero or is out of range. No
+        element is then marked invalid for that, and the checks cost nothing.
+
+        Example:
+            with s.unchecked():
+                mean = total / count
+        """
+        before = [(pair.context, pair.context.is_checked) for pair in self._pairs.values()]
+        for context, _ in before:
+            context.is_checked = False
+        try:
+            yield
+        finally:
+            for context, was_checked in before:
+                context.is_checked = was_checked
 
     def run_circuit(
         self, circuit: Circuit, *inputs: object, scheme: str = "half-gates"

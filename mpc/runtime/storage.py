@@ -1,7 +1,8 @@
 """`s.save` and `s.load`: each party keeps its half of some shares in a file of its own.
 
-A file of format 1 is one line of JSON, this party's shares as little-endian numbers in C order,
-and the SHA-256 of both. Numbers that can be of any size are hex text in the JSON.
+A file is one line of JSON, this party's shares as little-endian numbers in C order, its XOR shares
+of the flags if elements can be invalid, and the SHA-256 of all that. Numbers that can be of any
+size are hex text in the JSON. Format 1 has no flags.
 """
 
 import hashlib
@@ -19,16 +20,19 @@ from mpc.runtime import outputs
 from mpc.runtime.exchanges import Pair, as_shape
 from mpc.typing import Array
 from mpc.values import opening
-from mpc.values.arrays import Shares
+from mpc.values.arrays import Secret, Shares
 from mpc.values.interval import Interval
 from mpc.values.plain import whole
 from mpc.values.scale import Scale
 from mpc.values.shares.conversions import ring_of
+from mpc.values.types import Bit
+from mpc.values.validity import mark
 from transport.errors import InputError, MismatchError
 
 _START = b'{"content": "twoparty shares", '
 _MAX_HEADER = 4_000_000
 _DIGEST = 32
+_FORMAT = 2
 
 
 def save(pair: Pair, x: object, path: files.FilePath, run: str) -> None:
@@ -38,12 +42,16 @@ def save(pair: Pair, x: object, path: files.FilePath, run: str) -> None:
     if os.path.exists(_checked(path)) and not os.path.isfile(path):
         raise InputError(f"Cannot write {path}: shares are saved in an ordinary file.")
     pair.context.begin_source("save", x._fingerprint, x.shape)
-    mine = Random().bytes(48)
-    token, seed = np.split(mine ^ pair.channel.open(mine, sends=True, receives=True), [16])
+    mine = Random().bytes(80)
+    common = mine ^ pair.channel.open(mine, sends=True, receives=True)
+    token, seed, flag_seed = np.split(common, [16, 48])
     # A share can be a party's own addend. Masked, one file alone is noise.
     mask = _uniform(x._ring, seed.tobytes(), x.size).reshape(x._data.shape)
     masked = x._new(x._data + mask if pair.context.backend.is_first else x._data - mask, x._bounds)
     content = _head(pair, x, token.tobytes().hex()) + opening.half(masked).tobytes()
+    if x._invalid is not None:
+        flags = opening.half(x._invalid.broadcast_to(x.shape))
+        content += (flags ^ Random(flag_seed.tobytes()).bytes(len(flags))).tobytes()
     with outputs.replacing([pair], path, run, private=True) as draft:
         draft.write_bytes(content + hashlib.sha256(content).digest())
 
@@ -81,7 +89,7 @@ def _uniform(ring: Ring, seed: bytes, count: int) -> Array:
 
 def _head(pair: Pair, x: Shares, token: str) -> bytes:
     header = {
-        "format": 1,
+        "format": _FORMAT,
         "party": pair.me,
         "peer": pair.peer,
         "token": token,
@@ -93,13 +101,16 @@ def _head(pair: Pair, x: Shares, token: str) -> bytes:
         "managed": x._scale.is_managed,
         "low": hex(x._bounds.low),
         "high": hex(x._bounds.high),
+        "flags": x._invalid is not None,
     }
     return _START + json.dumps(header)[1:].encode() + b"\n"
 
 
 def _shares(pair: Pair, header: dict[str, Any], data: Array) -> Shares:
     ring, shape = ring_of(int(header["modulus"], 16)), as_shape(header["shape"])
-    if len(data) != math.prod(shape) * ring.size:
+    count, has_flags = math.prod(shape), header["format"] > 1 and header["flags"] is True
+    data, flags = np.split(data, [min(len(data), count * ring.size)])
+    if len(data) != count * ring.size or len(flags) != -(-count // 8) * has_flags:
         raise ValueError("the wrong length")
     total, resolution, precision = (
         whole(int(header[name], 16), name, 1) for name in ("scale", "resolution", "precision")
@@ -107,7 +118,11 @@ def _shares(pair: Pair, header: dict[str, Any], data: Array) -> Shares:
     scale = Scale(total, resolution, precision, header["managed"] is True)
     bounds = Interval(int(header["low"], 16), int(header["high"], 16))
     made = pair.context.begin_source("load")
-    return Shares(pair.context, ring.unpack(data).reshape(*shape, 1), ring, scale, bounds, made)
+    x = Shares(pair.context, ring.unpack(data).reshape(*shape, 1), ring, scale, bounds, made)
+    if not has_flags:
+        return x
+    wires = pair.context.backend.from_xor_shares(np.unpackbits(flags, count=count))
+    return mark(x, Secret(pair.context, wires.reshape(*shape, 1), Bit, made + 1))
 
 
 def _read(path: files.FilePath) -> tuple[dict[str, Any], Array]:
@@ -125,7 +140,7 @@ def _read(path: files.FilePath) -> tuple[dict[str, Any], Array]:
         header = json.loads(head)
     except (ValueError, RecursionError):
         raise _damaged(path) from None
-    files.check_format(header.get("format"), path)
+    files.check_format(header.get("format"), path, _FORMAT)
     data = rest[:-_DIGEST]
     if hashlib.sha256(head + data).digest() != rest[-_DIGEST:]:
         raise _damaged(path)

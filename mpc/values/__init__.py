@@ -13,6 +13,7 @@ from mpc.values.functions import (
     shapes,
     sorting,
     statistics,
+    tabulated,
     updating,
 )
 from mpc.values.secret import arithmetic as secret_arithmetic
@@ -40,5 +41,6 @@ __all__ = [
     "sorting",
     "statistics",
     "sums",
+    "tabulated",
     "updating",
 ]

@@ -1,13 +1,13 @@
 """The two kinds of hidden array, as authors see them. docs/numbers.md has their rules."""
 
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 from mpc.primitives.rings import Ring
 from mpc.typing import Array
 from mpc.values.context import Context, Operand, fingerprint
 from mpc.values.interval import Interval
-from mpc.values.layout import Axis, Shaped
+from mpc.values.layout import Axis, S, Shaped
 from mpc.values.scale import Scale
 from mpc.values.table import call
 from mpc.values.types import Type
@@ -47,6 +47,9 @@ class Places(Generic[V]):
 class Value(Shaped):
     """The operators and methods that both kinds have."""
 
+    _invalid: "Secret | None" = None
+    """Which elements are invalid, if any can be. See `mpc.values.validity`."""
+
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
     __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
@@ -54,6 +57,25 @@ class Value(Shaped):
     __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", True)
     __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
     __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
+
+    def _with_flags(self, invalid: "Secret | None") -> Self:
+        """The same numbers, with these flags in place of their own."""
+        if invalid is self._invalid:
+            return self
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), _invalid=invalid)
+        return changed
+
+    def _rearrange(self, move: Callable[[Array], Array], *details: object) -> Self:
+        moved = super()._rearrange(move, *details)
+        if self._invalid is None:
+            return moved
+        return moved._with_flags(self._invalid.broadcast_to(self.shape)._rearrange(move, *details))
+
+    def _reduce(self, reduce: Callable[[Self], S], axis: Axis, keepdims: bool) -> S:
+        if self._invalid is None:
+            return super()._reduce(reduce, axis, keepdims)
+        return cast(S, call("reduce_with_flags", self, reduce, axis, keepdims))
 
     def __neg__(self) -> Self:
         return call("negative", self)
@@ -236,7 +258,12 @@ class Shares(Value):
 
     @property
     def local(self) -> Array:
-        """This party's shares."""
+        """This party's shares, of an array in which no element can be invalid."""
+        if self._invalid is not None:
+            raise InputError(
+                "These shares may have invalid elements, which `.local` would hide. Replace them "
+                "first, as in np.nan_to_num(x).local, and keep np.isnan(x) to know of them."
+            )
         return self._data[..., 0].copy()
 
     @property
@@ -255,7 +282,7 @@ class Shares(Value):
     @property
     def raw(self) -> "Shares":
         """The integers value·scale."""
-        return self._new(self._data, self._bounds, "raw", scale=Scale())
+        return self._new(self._data, self._bounds, "raw", scale=Scale())._with_flags(self._invalid)
 
     def narrow(self, bits: int) -> "Shares":
         """Promise that value·scale fits `bits` bits with its sign. If not, results are wrong."""

@@ -120,6 +120,8 @@ class Context:
     """The values of one party in one pair. They can be used only in its thread, during its run."""
 
     lockstep: Lockstep | None = None
+    is_checked = True
+    """Whether a result that has no right value is marked invalid. `s.unchecked` turns it off."""
 
     def __init__(self, backend: Backend, checks_overflow: bool = False) -> None:
         self.backend = backend

@@ -7,10 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.values.arrays import Secret, Shares, V
+from mpc.values.table import call
+from mpc.values.validity import bare, flags_of
 
 
 def join(parts: Sequence[V], axis: int = 0) -> V:
     """Secret arrays must have one type, and shares one modulus and scale."""
+    if flags_of(parts):
+        flags = [call("isnan", each) for each in parts]
+        return join([bare(each) for each in parts], axis)._with_flags(join(flags, axis))
     if isinstance(parts[0], Secret) and len({each._data.dtype for each in parts}) > 1:
         wires = parts[0]._context.backend.in_one_form([each._data for each in parts])
         parts = [each._with(w, each._fingerprint) for each, w in zip(parts, wires, strict=True)]

@@ -5,7 +5,9 @@ import numpy as np
 from mpc.primitives.integers import from_bits
 from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
-from mpc.values.plain import divided
+from mpc.values.context import author_line
+from mpc.values.plain import divided, position
+from transport.errors import InputError
 
 
 def half(value: Secret | Shares) -> Array:
@@ -31,3 +33,16 @@ def numbers(value: Secret | Shares, mine: Array, theirs: Array) -> Array:
     if value.scale > 1:
         return divided(raw, value.scale)
     return raw.astype(np.int64) if value.bits <= 64 else raw
+
+
+def with_nan(opened: Array, is_invalid: Array) -> Array:
+    """NaN in place of the invalid numbers. Integers and bits have no NaN, and give an error."""
+    if opened.dtype.kind == "f":
+        return np.where(is_invalid, np.nan, opened)
+    if is_invalid.any():
+        raise InputError(
+            f"{author_line()}: the revealed value{position(is_invalid)} is invalid. It comes from "
+            "an overflow, a division by zero, or an index or argument out of range. Discard it "
+            "first with np.where or np.nan_to_num, or reveal np.isnan(x) to find it."
+        )
+    return opened

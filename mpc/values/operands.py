@@ -60,6 +60,12 @@ def add_operands(context: Any, *operands: object) -> None:
         context.lockstep.add_operands(line, data)
 
 
+def add_derived(context: Any, *operands: object) -> None:
+    """The same for numbers that the engine has worked out from an author's function."""
+    if _compares(context):
+        context.lockstep.add_operands(None, b"".join(_encoded(operands)))
+
+
 def add_index(context: Any) -> None:
     if _compares(context) and _authors_line():
         context.lockstep.add_index()

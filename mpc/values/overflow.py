@@ -1,6 +1,7 @@
 """The overflow check of a simulation. It opens operands and results, at no counted cost."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,13 +24,33 @@ def checked(name: str, result: V, exact: Callable[..., Any], *operands: Known) -
 def checked_by(name: str, result: V, is_wrong: Callable[..., Any], *values: Known) -> V:
     """`result`, unless `is_wrong` of the raw integers of `values` holds anywhere. It gets Python
     integers, in arrays with one more leading axis so that a scalar stays an array."""
-    if result._context.checks_overflow and np.any(is_wrong(*map(_peek, values))):
+    if not result._context.checks_overflow or _has_invalid(values):
+        return result
+    if np.any(is_wrong(*map(_peek, values))):
         if isinstance(result, Secret):
             problem = f"overflows {result.type}. Use a wider type."
         else:
             problem = "on shares overflows. Use a larger modulus or more bits."
         raise InputError(f"{author_line()}: the result of `{name}` {problem}")
     return result
+
+
+@contextlib.contextmanager
+def unless_invalid(flags: Sequence[Secret]) -> Iterator[None]:
+    """Check nothing meanwhile if a flag is set, since an invalid element may hold any number."""
+    if not (flags and flags[0]._context.checks_overflow and any(_peek(f).any() for f in flags)):
+        yield
+        return
+    flags[0]._context.checks_overflow = False
+    try:
+        yield
+    finally:
+        flags[0]._context.checks_overflow = True
+
+
+def _has_invalid(values: Sequence[Known]) -> bool:
+    flags = (getattr(each, "_invalid", None) for each in values)
+    return any(flag is not None and _peek(flag).any() for flag in flags)
 
 
 def _peek(value: Known) -> Array:

@@ -43,7 +43,7 @@ class Fast:
     def run(self, s: mpc.Session, x: mpc.Secret) -> mpc.Shares:
         scale = self._scale
         if self._bound < 2 ** (_WINDOW + 1):
-            return mpc.lookup(_whole_table(self._bound, scale), x) / scale
+            return mpc.lookup(_whole_table(self._bound, scale), x, default=0) / scale
         window, rest, *shifted = _take_window(x, self._step)
         logarithm = mpc.lookup(_window_table(self._least_window, scale), window)
         # Differences of rounded multiples, so that the roundings do not add up.

@@ -33,6 +33,7 @@ MISTAKES = {
     "constant": lambda s, x, own: s.reveal(s.constant(own, WORD) + x),
     "where": lambda s, x, own: s.reveal(mpc.where(x > x[0], own, x)),
     "table": lambda s, x, own: s.reveal(mpc.lookup([own, 1], x)),
+    "function": lambda s, x, own: s.reveal(mpc.approximate(lambda t: t**own, x, (0, 9), clip=True)),
     "update": lambda s, x, own: s.reveal(x.at[own].set(x[0])),
     "shares": lambda s, x, own: s.reveal(s.shares(1, bits=8) * own**8 < 0),
     "seen on another line": lambda s, x, own: s.reveal(

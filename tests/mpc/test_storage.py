@@ -88,7 +88,7 @@ DAMAGE = {
         lambda b: resealed(b.replace(b'"low"', b'"lwo"')),
     ],
     "not a file that s.save wrote": [lambda b: b"", lambda b: b"a,b\n1,2\n"],
-    "has format 2.*Upgrade": [lambda b: b.replace(b'"format": 1', b'"format": 2')],
+    "has format 3.*Upgrade": [lambda b: b.replace(b'"format": 2', b'"format": 3')],
 }
 
 

@@ -17,6 +17,7 @@ from mpc.values.shares.arithmetic import constant as shares_constant
 from mpc.values.shares.conversions import bounds_of, ring_for, ring_of
 from mpc.values.table import operation
 from mpc.values.types import Bit, UInt
+from mpc.values.validity import any_invalid, bare, flags_of, mark
 from transport.errors import InputError
 
 MAX_GROUPS = 1 << 24
@@ -41,6 +42,12 @@ def bincount(keys: Any, weights: Any = None, minlength: int = 0) -> Any:
             "followed from the keys would give the largest away."
         )
     groups = whole(minlength, "minlength", 1, MAX_GROUPS)
+    if flags_of([keys, weights]):
+        with overflow.unless_invalid(flags_of([keys, weights])):
+            totals = bincount(bare(keys), bare(weights), groups)
+        if flags_of([weights]):
+            totals = mark(totals, bincount(bare(keys), np.isnan(weights), groups) != 0)
+        return mark(totals, any_invalid(keys))
     terms = _as_shares(like, np.ones(len(keys), int) if weights is None else weights)
     if isinstance(keys, Value):
         like._context.admit(keys._context)

@@ -12,6 +12,7 @@ from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import Context, fingerprint
 from mpc.values.plain import position
+from mpc.values.validity import bare, flags_of, mark
 from transport.errors import InputError
 from transport.values import refuse_masked
 
@@ -83,11 +84,26 @@ def of_one_length(arrays: Sequence[Any], name: str) -> Context:
     return context
 
 
+def with_their_flags(
+    move: Callable[[list[Any]], Sequence[Any]], arrays: Sequence[Any]
+) -> list[Any]:
+    """Move arrays together, with the flags of their invalid elements as further arrays."""
+    flags = [np.isnan(each) for each in arrays if each._invalid is not None]
+    moved = move([*map(bare, arrays), *flags])
+    moved_flags = iter(moved[len(arrays) :])
+    return [
+        after if before._invalid is None else mark(after, next(moved_flags))
+        for before, after in zip(arrays, moved, strict=False)
+    ]
+
+
 def move_rows(
     arrays: Sequence[Any], move: Callable[[list[Rows]], list[Rows]], made: int
 ) -> list[Any]:
     """The arrays after a step of the backend on their rows. The bits of all secret arrays make
     one table, and each array of shares another."""
+    if flags_of(arrays):
+        return with_their_flags(lambda columns: move_rows(columns, move, made), arrays)
     backend, count = arrays[0]._context.backend, len(arrays[0])
     widths = {id(each): math.prod(each._data.shape[1:]) for each in arrays}
     secrets = [each for each in arrays if isinstance(each, Secret)]

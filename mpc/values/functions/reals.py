@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -63,17 +62,17 @@ operation("positive")(operator.pos)
 operation("divmod")(lambda x1, x2: (x1 // x2, x1 % x2))
 
 
-def _real(function: Callable[[Secret], Secret], before_point: int, x: Secret | Shares) -> Secret:
+def in_fixed_point(x: Secret | Shares, before_point: int = 0) -> Secret:
     """Integers and shares become fixed point, with at least so many bits before the point."""
     if isinstance(x, Secret) and isinstance(x.type, Fixed):
-        return function(x)
+        return x
     bits, scale = (x.bits, x.scale) if isinstance(x, Shares) else (x.type.bits, 1)
     fraction = fraction_for(scale)
     needed = max(before_point, bits + 2 - scale.bit_length(), fraction.bit_length() + 1)
     t = Fixed(needed + fraction, fraction)
-    return function(x.to_secret(t) if isinstance(x, Shares) else x.astype(t))
+    return x.to_secret(t) if isinstance(x, Shares) else x.astype(t)
 
 
-operation("sqrt")(functools.partial(_real, arithmetic.sqrt, 0))
-operation("log")(functools.partial(_real, arithmetic.log, 0))
-operation("exp")(functools.partial(_real, arithmetic.exp, 48))
+operation("sqrt")(lambda x: arithmetic.sqrt(in_fixed_point(x)))
+operation("log", "secret")(lambda x: arithmetic.log(in_fixed_point(x)))
+operation("exp", "secret")(lambda x: arithmetic.exp(in_fixed_point(x, 48)))

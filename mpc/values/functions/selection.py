@@ -17,6 +17,8 @@ from mpc.values.plain import plain
 from mpc.values.secret import arithmetic, wiring
 from mpc.values.shares import products
 from mpc.values.table import operation
+from mpc.values.types import Bit
+from mpc.values.validity import bare, elementwise
 from transport.errors import InputError
 
 
@@ -45,13 +47,33 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @operation("minimum")
+@elementwise
 def minimum(a: Any, b: Any) -> Any:
     return where(b < a, b, a)
 
 
 @operation("maximum")
+@elementwise
 def maximum(a: Any, b: Any) -> Any:
     return where(b > a, b, a)
+
+
+@operation("isnan")
+def isnan(x: Value) -> Secret:
+    """Which elements are invalid."""
+    flags = wiring.constant(x._context, False, Bit) if x._invalid is None else x._invalid
+    shape = x._data.shape[:-1]
+    return flags if flags._data.shape[:-1] == shape else flags.broadcast_to(shape)
+
+
+operation("isfinite")(lambda x: ~isnan(x))
+operation("isinf")(lambda x: isnan(bare(x)))
+
+
+@operation("nan_to_num")
+def nan_to_num(x: Value, *, nan: Any = 0, posinf: Any = None, neginf: Any = None) -> Any:
+    """`nan` in place of each invalid element. No element is infinite."""
+    return x if x._invalid is None else choose(x._invalid, nan, bare(x))
 
 
 @operation("where")

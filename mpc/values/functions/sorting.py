@@ -10,14 +10,16 @@ import numpy as np
 from mpc.primitives.blocks import Shape
 from mpc.primitives.networks import ROUND
 from mpc.typing import Array
+from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context, broadcast
-from mpc.values.functions.permuting import hidden, move_rows, several
+from mpc.values.functions.permuting import hidden, move_rows, several, with_their_flags
 from mpc.values.functions.selection import choose
 from mpc.values.joining import join
 from mpc.values.secret.wiring import constant, stacked_bits
 from mpc.values.table import operation
 from mpc.values.types import Int, UInt
+from mpc.values.validity import any_invalid, bare, either, flags_of, mark
 from transport.errors import InputError
 
 
@@ -43,6 +45,9 @@ def sort(
         arrays, keys, axis = [each.ravel() for each in arrays], [each.ravel() for each in keys], 0
     for each in arrays:
         _check_keys(keys, each, axis)
+    if flags_of([*arrays, *keys]):
+        results = _with_invalid(arrays, None if key is None else keys, axis, directions)
+        return tuple(results) if isinstance(values, tuple | list) else results[0]
     by_vectors = all(each.ndim == 1 for each in keys)
     columns = [_in_runs(each, axis, by_vectors) for each in arrays]
     is_own_key = key is None and len(arrays) == 1
@@ -81,6 +86,24 @@ def argsort(
 def lexsort(keys: Any, axis: int = -1) -> Secret:
     """As in NumPy, the last key counts most."""
     return argsort(list(keys)[::-1], axis)
+
+
+def _with_invalid(
+    arrays: list[Any], keys: list[Any] | None, axis: int, descending: list[bool]
+) -> list[Any]:
+    """An invalid key has no place in the order, so it makes its whole run invalid. Other invalid
+    elements move with their rows."""
+    with overflow.unless_invalid(flags_of([*arrays, *(keys or [])])):
+        if keys is None:
+            results = sort([bare(each) for each in arrays], axis, descending=descending)
+        else:
+            by = [bare(each) for each in keys]
+            results = with_their_flags(
+                lambda columns: sort(columns, axis, key=by, descending=descending), arrays
+            )
+    runs = (any_invalid(e, axis if e.ndim > 1 else 0, keepdims=True) for e in keys or arrays)
+    invalid = either(*runs)
+    return [mark(each, invalid) for each in results]
 
 
 def _directions(descending: Any, keys: int) -> list[bool]:

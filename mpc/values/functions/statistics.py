@@ -15,6 +15,7 @@ from mpc.values.secret.exact import integers, ratio, widened
 from mpc.values.shares.conversions import bounds_of, ring_for
 from mpc.values.table import call, operation
 from mpc.values.types import Fixed, Int
+from mpc.values.validity import mark
 from transport.errors import InputError
 
 
@@ -96,7 +97,7 @@ def _interpolated(ordered: Value, positions: Any) -> Any:
         bounds *= Interval(finer, finer)
         raw = ratio(exact, unit // finer, Int(bounds.bits))
         shares, moved = raw.to_shares(ordered.modulus), ordered._scale.moved_to(scale * finer)
-        return shares._new(shares._data, bounds, moved.total, scale=moved)
+        return mark(shares._new(shares._data, bounds, moved.total, scale=moved), shares._invalid)
     fraction = (scale * finer).bit_length() - 1
     result = Fixed(bounds.bits + finer.bit_length() - 1, fraction)
     return _with_room(ratio(exact, unit * scale, result))

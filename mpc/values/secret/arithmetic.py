@@ -9,17 +9,20 @@ import numpy as np
 
 from mpc.typing import Array
 from mpc.values import overflow
-from mpc.values.arrays import Secret
+from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Operand, warn
+from mpc.values.interval import Interval
 from mpc.values.plain import divided, exactly, plain
 from mpc.values.secret import gates
 from mpc.values.secret.gates import Operation
-from mpc.values.secret.wiring import PUBLIC, astype, common_type, constant, public, shifted
+from mpc.values.secret.wiring import PUBLIC, alike, astype, common_type, constant, public, shifted
 from mpc.values.table import operation
 from mpc.values.types import Bit, Fixed, Int, Type, UInt
+from mpc.values.validity import bare, chosen_flags, elementwise, flags_of, mark
 from transport.errors import InputError
 
 
+@elementwise
 def run(op: Operation, type_: Type, *operands: Secret | Operand) -> Secret:
     """An operation's circuit on operands that have their final types."""
     if op in gates.BITWISE and isinstance(type_, Fixed):
@@ -47,6 +50,20 @@ def _checked(op: Operation, result: Secret, operands: Sequence[Secret | Operand]
 
 def _as(value: object, type_: Type) -> Secret | Operand:
     return astype(value, type_) if isinstance(value, Secret) else public(value, type_)
+
+
+def _logical(op: Operation, x: object, y: object) -> Secret:
+    """`&` and `|`. A valid bit that settles the result alone discards an invalid one, so that
+    `(b != 0) & (a / b > 1)` is valid."""
+    if not flags_of([x, y]) or common_type([x, y]) != Bit:
+        return _binary(op, x, y)
+    a, b = alike(flags_of([x, y])[0]._context, [x, y], Bit)
+    a_needs_b, b_needs_a = (bare(each) if op is gates.AND else ~bare(each) for each in (a, b))
+    if a._invalid is not None and b._invalid is not None:
+        a_needs_b = a_needs_b | a._invalid
+    pairs = (a._invalid, b_needs_a), (b._invalid, a_needs_b)
+    flags = (flag & is_needed for flag, is_needed in pairs if flag is not None)
+    return mark(_binary(op, bare(a), bare(b)), *flags)
 
 
 def _unary(op: Operation, x: Secret) -> Secret:
@@ -165,10 +182,9 @@ _OPERATORS: dict[Callable[..., Secret], dict[str, Operation]] = {
         "divide": gates.DIVIDE,
         "floor_divide": gates.FLOOR_DIVIDE,
         "remainder": gates.MODULO,
-        "bitwise_and": gates.AND,
-        "bitwise_or": gates.OR,
         "bitwise_xor": gates.XOR,
     },
+    _logical: {"bitwise_and": gates.AND, "bitwise_or": gates.OR},
     _compare: {
         "less": gates.LESS,
         "less_equal": gates.AT_MOST,
@@ -221,7 +237,8 @@ def select(condition: Secret, *options: object) -> Secret:
     """`mpc.where`, for options that are secret or public."""
     is_secret = any(isinstance(each, Secret) for each in options)
     common = common_type(options) if is_secret else fitting(options)
-    return run(gates.SELECT, common, truth(condition), *(_as(each, common) for each in options))
+    bit, (a, b) = truth(condition), (_as(each, common) for each in options)
+    return mark(run(gates.SELECT, common, bare(bit), bare(a), bare(b)), *chosen_flags(bit, a, b))
 
 
 def locate(index: Secret, count: int) -> Secret:
@@ -234,6 +251,16 @@ def locate(index: Secret, count: int) -> Secret:
     index = astype(index, t)
     from_end = run(gates.WIDENING_ADD, t, index, public(count, t))
     return select(index < 0, from_end, index).view(UInt(t.bits))
+
+
+def can_be_outside(index: Secret | Shares, count: int) -> bool:
+    """Whether the public bounds of an index reach beyond so many places."""
+    known = (
+        index._bounds
+        if isinstance(index, Shares)
+        else Interval(index.type.lowest, index.type.highest)
+    )
+    return known.low < -count or known.high >= count
 
 
 def fitting(values: Sequence[object]) -> Type:

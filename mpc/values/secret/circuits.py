@@ -8,6 +8,7 @@ from mpc.values.arrays import Secret
 from mpc.values.context import Context
 from mpc.values.secret.wiring import constant
 from mpc.values.types import UInt
+from mpc.values.validity import either, flags_of, mark
 from transport.errors import InputError
 
 SCHEMES = ("half-gates", "classic")
@@ -29,4 +30,8 @@ def run_circuit(
             raise InputError(f"Input {number} of the circuit has {bits} bits, not {value.type}.")
         operands.append(value._operand())
     outputs = context.run(f"{scheme} circuit", circuit, operands, scheme == "classic")
-    return [Secret(context, each.data, UInt(each.bits), each.fingerprint) for each in outputs]
+    invalid = either(*flags_of(inputs))
+    return [
+        mark(Secret(context, each.data, UInt(each.bits), each.fingerprint), invalid)
+        for each in outputs
+    ]

@@ -7,6 +7,7 @@ from mpc.circuits.builder import Builder, Word
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Value
 from mpc.values.types import Bit, Fixed, Int, Type, UInt
+from mpc.values.validity import elementwise
 
 
 def resized(t: Type, bits: int) -> Type:
@@ -57,6 +58,7 @@ def ratio(numerator: Secret, denominator: int, type_: Type) -> Secret:
     return quotient.astype(Int(type_.bits)).view(type_)
 
 
+@elementwise
 def product(x: Secret, y: Secret, limit: Type | None = None) -> Secret:
     """x·y in a type that holds it. With a `limit`, it has no more bits than that on either side of
     the point: it is rounded down and wraps."""

@@ -17,12 +17,14 @@ from mpc.values.context import Build, Context, Operand
 from mpc.values.operands import add_operands
 from mpc.values.secret.surroundings import Surroundings
 from mpc.values.secret.wiring import public
-from mpc.values.types import Type
+from mpc.values.types import Bit, Type
+from mpc.values.validity import flags_of
 from transport.errors import InputError
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kinds = tuple[tuple[str, Any], ...]
-"""For each argument `secret` or `array` with its type, or else a class's name and the value."""
+"""For each argument `secret`, `flagged` or `array` with its type, or else a class's name and the
+value. The flag of an element that can be invalid is one more input, and one more output."""
 
 _KEPT = 128
 
@@ -48,6 +50,8 @@ class _Tracer(Context):
         self._arrays: dict[int, Secret] = {}
 
     def argument(self, kind: str, value: Any) -> Any:
+        if kind == "flagged":
+            return self.argument("secret", value)._with_flags(self.argument("secret", Bit))
         if kind not in ("secret", "array"):
             return value
         wires = np.array(self.builder.input(value.bits, public=kind == "array"))
@@ -94,10 +98,12 @@ class _Trace:
     circuit: Circuit
     types: list[Type]
     is_tuple: bool
+    flagged: list[int]
+    """Which results have flags. These follow the results, as further outputs."""
 
 
 def _trace(function: Callable[..., Any], kinds: Kinds, names: tuple[str, ...]) -> _Trace | None:
-    found: list[tuple[list[Type], bool]] = []
+    found: list[tuple[list[Type], bool, list[int]]] = []
 
     def add_gates(builder: Builder) -> list[Word]:
         tracer = _Tracer(builder)
@@ -112,7 +118,9 @@ def _trace(function: Callable[..., Any], kinds: Kinds, names: tuple[str, ...]) -
                 f"{function.__name__} is fused, so it must return a secret value made from its "
                 "arguments element by element, or a tuple of such."
             )
-        found.append(([each.type for each in results], not isinstance(result, Secret)))
+        flagged = [i for i, each in enumerate(results) if each._invalid is not None]
+        results += flags_of(results)
+        found.append(([each.type for each in results], not isinstance(result, Secret), flagged))
         return [each._data.tolist() for each in results]
 
     try:
@@ -180,8 +188,8 @@ def fuse(function: F) -> F:
         for each in values:
             if isinstance(each, Secret):
                 context.admit(each._context)
-                kinds.append(("secret", each.type))
-                operands.append(each._operand())
+                kinds.append(("secret" if each._invalid is None else "flagged", each.type))
+                operands += [part._operand() for part in (each, *flags_of([each]))]
             elif isinstance(each, np.ndarray | list):
                 kinds.append(("array", first))
                 try:
@@ -198,6 +206,9 @@ def fuse(function: F) -> F:
             Secret(context, out.data, type_, out.fingerprint)
             for out, type_ in zip(outputs, trace.types, strict=True)
         ]
+        for i in reversed(trace.flagged):
+            flags = results.pop()
+            results[i] = results[i]._with_flags(flags)
         if context.checks_overflow:  # step by step, so that an error names the line inside
             with context.backend.channel.uncounted():
                 function(*args, **kwargs)

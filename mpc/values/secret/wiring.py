@@ -10,6 +10,7 @@ from mpc.values.context import Context, Operand, fingerprint
 from mpc.values.secret import gates
 from mpc.values.table import operation
 from mpc.values.types import Int, Type, UInt, checked
+from mpc.values.validity import elementwise
 from transport.errors import InputError
 
 PUBLIC = "A public operand"
@@ -50,12 +51,14 @@ def astype(x: Secret, type_: Type) -> Secret:
 
 
 @operation("view", "secret")
+@elementwise
 def view(x: Secret, type_: Type) -> Secret:
     if checked(type_).bits != x.type.bits:
         raise InputError(f"{x.type} and {type_} differ in width. Use .astype instead.")
     return Secret(x._context, x._data, type_, fingerprint(x._fingerprint, type_))
 
 
+@elementwise
 def shifted(x: Secret, shift: int, type_: Type) -> Secret:
     """The bits moved up by `shift`, or down, and cut or extended to fit `type_`."""
     shift = max(-x.type.bits, min(shift, type_.bits))
@@ -71,6 +74,7 @@ def shifted(x: Secret, shift: int, type_: Type) -> Secret:
     return Secret(x._context, data, type_, fingerprint(x._fingerprint, shift, type_))
 
 
+@elementwise
 def stacked_bits(lower: Secret, upper: Secret) -> Secret:
     """A number with the bits of `upper` on top of those of `lower`."""
     bits = lower.type.bits + upper.type.bits

@@ -20,7 +20,8 @@ from mpc.values.scale import FINE, Scale
 from mpc.values.secret.wiring import PUBLIC
 from mpc.values.shares.fractions import Fractions
 from mpc.values.shares.rounding import round_to
-from mpc.values.table import operation
+from mpc.values.table import call, operation
+from mpc.values.validity import bare, elementwise, mark
 from transport.errors import InputError
 
 
@@ -110,6 +111,7 @@ def refined(x: Shares, scale: int) -> Shares:
     return times_integers(x, np.array(scale // x.scale, object), x._scale.moved_to(scale))
 
 
+@elementwise
 def times_integers(x: Shares, factors: Array, scale: Scale) -> Shares:
     """The shared integers times public ones, as shares of `scale`."""
     broadcast(x.shape, factors.shape)
@@ -120,6 +122,7 @@ def times_integers(x: Shares, factors: Array, scale: Scale) -> Shares:
     return overflow.checked("*", product, operator.mul, x, factors)
 
 
+@elementwise
 def difference(x: Shares, y: Shares) -> Shares:
     """x − y for aligned shares. It may wrap, which the caller allows for."""
     broadcast(x.shape, y.shape)
@@ -128,6 +131,7 @@ def difference(x: Shares, y: Shares) -> Shares:
 
 
 @operation("add", "shares")
+@elementwise
 def add(a: object, b: object) -> Shares:
     x, y = aligned([a, b])
     broadcast(x.shape, y.shape)
@@ -137,16 +141,19 @@ def add(a: object, b: object) -> Shares:
 
 
 @operation("subtract", "shares")
+@elementwise
 def subtract(a: object, b: object) -> Shares:
     x, y = aligned([a, b])
     return overflow.checked("-", difference(x, y), operator.sub, x, y)
 
 
 @operation("negative", "shares")
+@elementwise
 def negative(x: Shares) -> Shares:
     return overflow.checked("negate", x._new(-x._data, -x._bounds, "negate"), operator.neg, x)
 
 
+@elementwise
 def over(x: Shares, divisor: int) -> Shares:
     """Exact division by a public positive integer: only the scale changes."""
     return x._new(x._data, x._bounds, "/", divisor, scale=x._scale.divided(divisor))
@@ -173,6 +180,11 @@ def mean(x: Shares, axis: Axis = None, *, keepdims: bool = False) -> Shares:
 def cumsum(x: Shares, axis: int | None = None) -> Shares:
     x = x.ravel() if axis is None else x
     [along] = x._axes(axis)
+    if x._invalid is not None:
+        with overflow.unless_invalid([x._invalid]):
+            return mark(
+                cumsum(bare(x), along), call("logical_or.accumulate", call("isnan", x), along)
+            )
     data = x._data.cumsum(axis=along, dtype=x._data.dtype)
     totals = x._new(data, x._bounds * Interval(1, max(1, x.shape[along])), "cumsum", along)
     return overflow.checked("cumsum", totals, functools.partial(np.cumsum, axis=along + 1), x)

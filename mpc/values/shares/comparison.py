@@ -13,6 +13,7 @@ from mpc.values.shares.arithmetic import aligned, constant, difference, leader
 from mpc.values.shares.conversions import bounds_of
 from mpc.values.table import operation
 from mpc.values.types import Bit, Int
+from mpc.values.validity import elementwise
 
 
 def _is_negative(x: Shares) -> Secret:
@@ -60,6 +61,7 @@ def _times(x: Secret, factor: int) -> Secret:
 
 
 @operation("less", "shares")
+@elementwise
 def less(a: object, b: object) -> Secret:
     x, y = _comparable(a, b, 1)
     if isinstance(x, Secret):
@@ -74,6 +76,7 @@ def less(a: object, b: object) -> Secret:
 
 
 @operation("not_equal", "shares")
+@elementwise
 def not_equal(a: object, b: object) -> Secret:
     x, y = _comparable(a, b, 0)
     if isinstance(x, Secret):

@@ -10,6 +10,7 @@ from mpc.values.secret.wiring import shifted
 from mpc.values.shares.rounding import quotient, round_to
 from mpc.values.table import operation
 from mpc.values.types import MAX_BITS, Fixed, Int, Type, UInt, checked
+from mpc.values.validity import elementwise
 from transport.errors import InputError
 
 
@@ -29,6 +30,7 @@ def bounds_of(type_: Type) -> Interval:
 
 
 @operation("to_shares", "secret")
+@elementwise
 def to_shares(x: Secret, modulus: int | None = None) -> Shares:
     bounds = bounds_of(x.type)
     ring_ = ring_for(bounds) if modulus is None else ring_of(modulus)
@@ -45,6 +47,7 @@ def change_modulus(x: Shares, modulus: int) -> Shares:
 
 
 @operation("to_secret", "shares")
+@elementwise
 def to_secret(x: Shares, type_: Type | None = None) -> Secret:
     if x.scale.bit_count() > 1:
         x = _in_binary(x, type_)
@@ -74,6 +77,7 @@ def _in_binary(x: Shares, type_: Type | None) -> Shares:
 
 
 @operation("narrow", "shares")
+@elementwise
 def narrow(x: Shares, bits: int) -> Shares:
     promised = Interval.of_bits(whole(bits, "bits", 1))
     narrowed = x._new(x._data, x._bounds & promised, "narrow", bits)

@@ -14,6 +14,7 @@ from mpc.values.shares.fractions import Fractions
 from mpc.values.shares.rounding import quotient
 from mpc.values.table import operation
 from mpc.values.types import Int
+from mpc.values.validity import elementwise
 from transport.errors import InputError
 
 
@@ -25,6 +26,7 @@ def _divisors(value: object) -> Array:
 
 
 @operation("divide", "shares")
+@elementwise
 def divide(x: Any, y: object) -> Shares:
     if isinstance(y, Value):
         return _by_circuit(x, y, has_fraction=True)
@@ -36,6 +38,7 @@ def divide(x: Any, y: object) -> Shares:
 
 
 @operation("floor_divide", "shares")
+@elementwise
 def floor_divide(x: Any, y: object) -> Shares:
     """Exact, as whole numbers."""
     if isinstance(y, Value):
@@ -51,6 +54,7 @@ def floor_divide(x: Any, y: object) -> Shares:
 
 
 @operation("remainder", "shares")
+@elementwise
 def remainder(x: Any, y: Any) -> Shares:
     """With the divisor's sign. A hidden zero gives 0, as it does on secret arrays."""
     if not isinstance(y, Value):
@@ -71,6 +75,7 @@ def _by_circuit(x: object, y: object, has_fraction: bool) -> Shares:
     return _as_shares(dividend * scale.total // b.raw.to_secret(Int(b.bits)), a, scale)
 
 
+@elementwise
 def _as_shares(raw: Any, like: Shares, scale: Scale) -> Shares:
     shares: Shares = raw.to_shares(like.modulus)
     return shares._new(shares._data, shares._bounds, scale.total, scale=scale)

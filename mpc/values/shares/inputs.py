@@ -16,6 +16,7 @@ from mpc.values.scale import Scale
 from mpc.values.shares.conversions import bounds_of, ring_for, ring_of
 from mpc.values.shares.room import Factor, brought_back, product_of, ring_with_room, with_room
 from mpc.values.types import Type, UInt, checked
+from mpc.values.validity import any_invalid, bare, flags_of, mark
 from transport.errors import InputError
 
 MAX_PRODUCTS = 1 << 28
@@ -125,7 +126,10 @@ def private_product(
         return product
 
     factor = Factor(Scale.of_input(1 << type_.fraction).managed(), bounds_of(type_))
-    product = with_room(multiply, factor, right.reshape(terms, columns), terms)
+    right_matrix = right.reshape(terms, columns)
+    with overflow.unless_invalid(flags_of([right])):
+        product = with_room(multiply, factor, bare(right_matrix), terms)
+    product = mark(product, any_invalid(right_matrix, 0))
     return product.reshape((*shape[:-1], *right.shape[1:]))
 
 
@@ -135,6 +139,11 @@ def private_bincount(
     """The sum of the rows of `weights` with each of one party's keys."""
     y = weights if isinstance(weights, Shares) else _as_shares(context, weights)
     context.admit(y._context)
+    if y._invalid is not None:
+        with overflow.unless_invalid([y._invalid]):
+            sums = private_bincount(context, keys, is_owner, bare(y), length, step)
+        counts = private_bincount(context, keys, is_owner, np.isnan(y), length, step)
+        return mark(sums, counts != 0)
     length, columns = whole(length, "length", 1, MAX_GROUPS), math.prod(y.shape[1:])
     if not y.ndim or length * columns > MAX_PRODUCTS:
         raise InputError(

@@ -28,6 +28,7 @@ from mpc.values.shares.room import is_crowded, product_of, with_room
 from mpc.values.shares.rounding import quotient
 from mpc.values.table import operation
 from mpc.values.types import Bit
+from mpc.values.validity import any_invalid, bare, chosen_flags, elementwise, flags_of, mark
 from transport.errors import InputError
 
 _FACTOR = "A public factor"
@@ -36,6 +37,7 @@ _FLOAT_BITS = 60
 
 
 @operation("multiply", "shares")
+@elementwise
 def multiply(a: object, b: object) -> Shares:
     x = leader([a, b])
     other = b if a is x else a
@@ -77,6 +79,7 @@ def _times_shares(x: Shares, y: Shares) -> Shares:
 
 
 @operation("power", "shares")
+@elementwise
 def power(x: Any, exponent: Any) -> Shares:
     if not isinstance(exponent, numbers.Real) or exponent % 1 != 0:
         raise InputError(
@@ -110,11 +113,14 @@ def select(condition: Secret, a: object, b: object) -> Shares:
     """`mpc.where` with shares among the options: b + condition·(a − b)."""
     x, y = aligned([a, b])
     x._context.admit(condition._context)
-    moved = _multiplexed(difference(x, y), truth(condition))
-    return moved._new(moved._data + y._data, x._bounds | y._bounds, scale=x._scale | y._scale)
+    bit = truth(condition)
+    moved = _multiplexed(difference(bare(x), bare(y)), bare(bit))
+    chosen = moved._new(moved._data + y._data, x._bounds | y._bounds, scale=x._scale | y._scale)
+    return mark(chosen, *chosen_flags(bit, x, y))
 
 
 @operation("absolute", "shares")
+@elementwise
 def absolute(x: Shares) -> Shares:
     return select(x < 0, -x, x)
 
@@ -123,7 +129,8 @@ def absolute(x: Shares) -> Shares:
 def matrix_product(left: Any, right: Any) -> Shares:
     """NumPy's matmul, where at least one side is shares."""
     like = leader([left, right])
-    if isinstance(left, Secret) and left.type == Bit and like.ndim <= 2:
+    is_selection = isinstance(left, Secret) and left.type == Bit and like.ndim <= 2
+    if is_selection and not flags_of([left, like]):
         return _of_bits(left, like)
     x, y, index = as_matrices(
         *(
@@ -132,7 +139,10 @@ def matrix_product(left: Any, right: Any) -> Shares:
         )
     )
     factors = [each if isinstance(each, Shares) else _entries(like, each) for each in (x, y)]
-    return with_room(_of_matrices, factors[0], factors[1], x.shape[-1])[index]
+    with overflow.unless_invalid(flags_of([x, y])):
+        product = with_room(_of_matrices, bare(factors[0]), bare(factors[1]), x.shape[-1])
+    rows, columns = any_invalid(x, -1, keepdims=True), any_invalid(y, -2, keepdims=True)
+    return mark(product, rows, columns)[index]
 
 
 def _of_bits(bits: Secret, right: Shares) -> Shares:
@@ -144,7 +154,9 @@ def _of_bits(bits: Secret, right: Shares) -> Shares:
     wires = x._data.reshape(math.prod(x.shape[:-1]), len(y), 1)
     local = y._context.backend.multiply_bits(ring, wires, y._data[..., 0])
     product = y._new(local.reshape(*x.shape[:-1], y.shape[1], 1), known.bounds, made)
-    return overflow.checked("@", product, lambda first, second: first[0] @ second[0], x, y)[index]
+    overflow.checked("@", product, lambda first, second: first[0] @ second[0], x, y)
+    result: Shares = product[index]
+    return result
 
 
 def _entries(like: Shares, matrix: Array) -> Fractions:

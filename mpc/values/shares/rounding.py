@@ -27,9 +27,11 @@ from mpc.values.scale import Scale
 from mpc.values.secret.arithmetic import select
 from mpc.values.table import operation
 from mpc.values.types import Bit
+from mpc.values.validity import elementwise
 
 
 @operation("rescale", "shares")
+@elementwise
 def rescale(x: Shares, scale: int) -> Shares:
     moved = round_to(x, whole(scale, "scale", 1))
     return moved._new(moved._data, moved._bounds, scale=Scale.of_input(moved.scale).managed())
@@ -42,6 +44,7 @@ def round_to(x: Shares, scale: int, target: Ring | None = None) -> Shares:
     return quotient("rescale", x, up, down, moved, offset=down // 2, target=target)
 
 
+@elementwise
 def quotient(
     name: str,
     x: Shares,

@@ -69,7 +69,7 @@ WRAPPING = {
     "left_shift right_shift": lambda f, x, y, r: f(x, r.one(2, y & 3)),
     "power": lambda f, x, y, r: f(x, r.one(1, 2, 3)),
     "matmul": lambda f, x, y, r: f(x, r.one(y.mT, y[0, 0], np.ones(x.shape[-1], int))),
-    "exp": lambda f, x, y, r: f(x),
+    "exp tanh isnan isinf isfinite nan_to_num": lambda f, x, y, r: f(x),
     "sqrt log": lambda f, x, y, r: f(abs(x) + 1),
     "bincount": lambda f, x, y, r: f((x > 0).sum(0).ravel(), y[0].ravel(), minlength=len(x) + 1),
 }

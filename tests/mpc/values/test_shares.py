@@ -163,12 +163,12 @@ def test_lookup(shape, modulus):
 
     def program(s):
         index = s.input(np.concatenate([inside, outside]), mpc.Int(20), owner="alice")
-        found = mpc.lookup(table, index, modulus=modulus)
+        found = mpc.lookup(table, index, modulus=modulus, default=-7)
         return s.reveal((found, mpc.lookup(table, index[4].to_shares(), modulus=modulus)))
 
     found, one = both(program)
     assert np.array_equal(found[: len(inside)], table[inside])
-    assert not found[len(inside) :].any()
+    assert (found[len(inside) :] == -7).all()
     assert np.array_equal(one, table[inside[4]])
 
 
