@@ -15,7 +15,7 @@ def noisy_count(s: mpc.Session, ages: list[int], *, epsilon: float = 1.0) -> Any
     """One person changes the count by at most 1, so the result is epsilon-differentially private,
     also towards the other party. Neither learns how many people the other has."""
     count = s.shares(np.count_nonzero(np.array(ages) >= 65))
-    return s.reveal(count + s.laplace(1 / epsilon), random=True)
+    return s.reveal(s.noised(count, 1 / epsilon), random=True)
 
 
 mpc.main(noisy_count)

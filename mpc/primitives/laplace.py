@@ -1,9 +1,15 @@
-"""Exact samples of the discrete Laplace distribution (Canonne, Kamath and Steinke 2020).
+"""Samples of the discrete Laplace distribution, in a time that does not depend on them.
 
-Only uniform integers are drawn. A sampler on floats leaves gaps and uneven steps among its
-results, which can give away the value that the noise should hide.
+A sample is the difference of two geometric ones. The binary digits of a geometric sample with the
+ratio q are independent: digit i is set with the probability 1 / (1 + q^−(2^i)). So each digit takes
+one comparison of 128 random bits with a public threshold, and no draw is ever repeated.
+
+The result is within 2^−120 of the exact distribution. A sampler on floats would leave gaps and
+uneven steps among its results, which can give away the value that the noise should hide.
 """
 
+import decimal
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -11,40 +17,23 @@ import numpy as np
 from mpc.primitives.randomness import Random
 from mpc.typing import Array
 
+TAIL = 90
+"""A sample is beyond so many times b with a probability below 2^-128."""
+
 
 def sample(random: Random, b: Fraction, count: int) -> Array:
-    """Python integers k, with probabilities in proportion to exp(−|k| / b), for b = t/s.
-
-    u + t·v is geometric with the ratio exp(−1/t), so its quotient by s has the ratio exp(−1/b).
-    """
-    t, s = b.as_integer_ratio()
-    found = np.empty(0, object)
-    while len(found) < count:
-        u = random.integers(t, 2 * (count - len(found)))
-        u = u[_bernoulli_exp(random, u, t)]
-        sizes = (u.astype(object) + t * _geometric(random, len(u)).astype(object)) // s
-        is_negative = random.integers(2, len(u)) == 1
-        # Zero would otherwise come with both signs, and so twice as often.
-        signed = np.where(is_negative, -sizes, sizes)[~is_negative | (sizes != 0)]
-        found = np.concatenate([found, signed])
-    return found[:count]
+    """Integers k, with probabilities in proportion to exp(−|k| / b), for b < 2^56."""
+    geometric = np.zeros((2, count), np.int64)
+    for digit in range(math.ceil(TAIL * b).bit_length()):
+        upper, lower = divmod(_threshold(2**digit / b), 2**64)
+        high, low = random.bytes(32 * count).view("<u8").reshape(2, 2, count)
+        is_set = (high < upper) | ((high == upper) & (low < lower))
+        geometric |= is_set.astype(np.int64) << digit
+    return np.asarray(geometric[0] - geometric[1])
 
 
-def _bernoulli_exp(random: Random, u: Array, t: int) -> Array:
-    """True with probability exp(−u/t), for u ≤ t: whether the first failure is at an odd k, among
-    trials k = 1, 2, … that succeed with probability u/(t·k)."""
-    is_odd, going, k = np.empty(len(u), bool), np.arange(len(u)), 1
-    while len(going):
-        is_odd[going] = k % 2
-        succeeds = random.integers(t, len(going)) < u[going]
-        going, k = going[succeeds & (random.integers(k, len(going)) == 0)], k + 1
-    return is_odd
-
-
-def _geometric(random: Random, count: int) -> Array:
-    """The successes before the first failure, in trials that succeed with probability 1/e."""
-    successes, going = np.zeros(count, np.int64), np.arange(count)
-    while len(going):
-        going = going[_bernoulli_exp(random, np.ones(len(going), np.int64), 1)]
-        successes[going] += 1
-    return successes
+def _threshold(exponent: Fraction) -> int:
+    """2^128 / (1 + e^exponent), rounded down."""
+    with decimal.localcontext(decimal.Context(prec=60)):
+        ratio = (-decimal.Decimal(exponent.numerator) / exponent.denominator).exp()
+        return int(2**128 * ratio / (1 + ratio))

@@ -1,24 +1,23 @@
-"""Random values that neither party knows: `s.random` and `s.laplace`."""
+"""Random values that neither party knows: `s.random`, `s.laplace` and `s.noised`."""
 
 import math
 import numbers
+from fractions import Fraction
 
 import numpy as np
 
-from mpc.primitives import laplace as discrete_laplace
 from mpc.primitives.blocks import Shape
+from mpc.primitives.laplace import TAIL, sample
 from mpc.primitives.randomness import Random, draw_bits
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context
 from mpc.values.interval import Interval
+from mpc.values.noise import Samples
 from mpc.values.plain import exactly, whole
 from mpc.values.scale import Scale
-from mpc.values.shares.conversions import ring_of
+from mpc.values.shares.conversions import bounds_of, ring_for, ring_of
 from mpc.values.types import Type, checked
 from transport.errors import InputError
-
-_TAIL = 90
-"""A sample is beyond so many times b with a probability below 2^-128."""
 
 
 def uniform(context: Context, type_: Type, shape: Shape) -> Secret:
@@ -33,16 +32,26 @@ def laplace(context: Context, b: object, shape: Shape, scale: int, modulus: int)
     since a party can take off its own."""
     ring, scale = ring_of(modulus), whole(scale, "scale", 1)
     if not isinstance(b, numbers.Real) or not 0 < b < math.inf:  # type: ignore[operator]
-        raise InputError("The `b` of s.laplace is a positive number: sensitivity / epsilon.")
+        raise InputError("The `b` of the noise is a positive number: sensitivity / epsilon.")
     steps = exactly(b) * scale
-    most = 2 * math.ceil(_TAIL * steps)
+    most = 2 * math.ceil(TAIL * steps)
     if most > ring.highest or steps >= 2**56:
         raise InputError(
-            "The noise of s.laplace does not fit. `b` times `scale` must be below 2**56, and "
-            f"below the modulus over {4 * _TAIL}."
+            "The noise does not fit. `b` times `scale` must be below 2**56, and "
+            f"below the modulus over {4 * TAIL}."
         )
-    if steps.numerator >> 63:  # too long to draw from, so take the next float up: a hair more noise
-        steps = exactly(math.nextafter(float(steps), math.inf))
     made = context.begin_source("laplace", *steps.as_integer_ratio(), shape, scale, ring.modulus)
-    own = np.reshape(discrete_laplace.sample(Random(), steps, math.prod(shape)), (*shape, 1))
-    return Shares(context, own, ring, Scale.of_input(scale), Interval(-most, most), made)
+    own = np.reshape(sample(Random(), steps, math.prod(shape)), (*shape, 1))
+    noise = Shares(context, own, ring, Scale.of_input(scale), Interval(-most, most), made)
+    return noise._with_noise(Samples.drawn(Fraction(1, scale), shape))
+
+
+def noised(context: Context, x: object, b: object) -> Shares:
+    if isinstance(x, Secret):
+        x = x.to_shares(ring_for(bounds_of(x.type) + Interval.of_bits(64)).modulus)
+    if not isinstance(x, Shares):
+        raise InputError(
+            f"s.noised takes shares or a secret array, not {type(x).__name__}. For the sum of "
+            "both parties' numbers, pass s.shares(own)."
+        )
+    return x + laplace(context, b, x.shape, x.scale, x.modulus)

@@ -123,10 +123,24 @@ class Session:
         """Shares of noise: the sum of one sample from each party. A sample is a multiple x of
         1/`scale`, with a probability in proportion to exp(−|x| / `b`). It costs nothing.
 
-        Give it the `scale` of the value that it is to hide, or that value's fraction shows.
+        Adding it to a hidden value of a finer scale, or one sample to several values, is refused.
+        `noised` takes the right `shape` and `scale` by itself.
         """
         add_operands(self._pair().context, b, as_shape(shape))
         return noise.laplace(self._pair().context, b, as_shape(shape), scale, modulus)
+
+    def noised(self, x: Secret | Shares, b: float) -> Shares:
+        """Shares of `x` plus Laplace noise of its own shape and scale.
+
+        Args:
+            x: The hidden values. Each gets its own sample from each party.
+            b: The size of the noise: how much one person can change `x` in all, over epsilon.
+
+        Example:
+            s.reveal(s.noised(s.shares(own_counts), 1 / epsilon), random=True)
+        """
+        add_operands(self._pair().context, b)
+        return noise.noised(self._pair().context, x, b)
 
     def inner_products(
         self, rows: object, type: Type | tuple[Type, Type], *, modulus: int = 2**64

@@ -1,13 +1,17 @@
 """The two kinds of hidden array, as authors see them. docs/numbers.md has their rules."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar, cast
+
+import numpy as np
 
 from mpc.primitives.rings import Ring
 from mpc.typing import Array
 from mpc.values.context import Context, Operand, fingerprint
 from mpc.values.interval import Interval
 from mpc.values.layout import Axis, S, Shaped
+from mpc.values.noise import Samples
 from mpc.values.scale import Scale
 from mpc.values.table import call
 from mpc.values.types import Type
@@ -49,6 +53,8 @@ class Value(Shaped):
 
     _invalid: "Secret | None" = None
     """Which elements are invalid, if any can be. See `mpc.values.validity`."""
+    _noise: Samples | None = None
+    """Set while the array is nothing but noise. See `mpc.values.noise`."""
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
@@ -66,8 +72,15 @@ class Value(Shaped):
         vars(changed).update(vars(self), _invalid=invalid)
         return changed
 
+    def _with_noise(self, samples: Samples) -> Self:
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), _noise=samples)
+        return changed
+
     def _rearrange(self, move: Callable[[Array], Array], *details: object) -> Self:
         moved = super()._rearrange(move, *details)
+        if self._noise:
+            moved._noise = replace(self._noise, numbers=np.asarray(move(self._noise.numbers)))
         if self._invalid is None:
             return moved
         return moved._with_flags(self._invalid.broadcast_to(self.shape)._rearrange(move, *details))

@@ -6,6 +6,7 @@ So the classes of `arrays` import none of the code that computes on them.
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
+from mpc.values import noise
 from mpc.values.operands import compares_operands
 from transport.errors import InputError
 
@@ -36,5 +37,7 @@ def find(name: str, *arguments: object) -> Callable[..., Any]:
     return function
 
 
-def call(name: str, /, *arguments: object, **options: object) -> Any:
-    return find(name, *arguments, *options.values())(*arguments, **options)
+def call(name: str, /, *arguments: Any, **options: object) -> Any:
+    result = find(name, *arguments, *options.values())(*arguments, **options)
+    has_noise = any(hasattr(type(each), "_noise") and each._noise for each in arguments)
+    return noise.follow(name, arguments, result) if has_noise else result

@@ -61,13 +61,83 @@ def test_noise_is_free_and_narrow():
 
 @pytest.mark.parametrize("b", [0, -1, math.nan, math.inf, "2", None, [1.0], 2.0**56])
 def test_a_bad_b_is_refused(b):
-    with pytest.raises(mpc.InputError, match=r"s\.laplace"):
+    with pytest.raises(mpc.InputError, match="`b`"):
         both(lambda s: s.laplace(b), runner=mpc.simulate)
 
 
 def test_the_parties_must_agree_on_b():
     with pytest.raises(mpc.MismatchError):
         both(lambda s, b: s.reveal(s.laplace(b)), 1, 2, runner=mpc.simulate)
+
+
+class Counting(mpc.Random):
+    def bytes(self, count):
+        self.drawn = [*getattr(self, "drawn", []), count]
+        return super().bytes(count)
+
+
+def test_the_draws_do_not_depend_on_the_samples():
+    first, second = Counting(b"a"), Counting(b"b")
+    samples = [laplace.sample(each, Fraction(1000), 3).tolist() for each in (first, second)]
+    assert samples[0] != samples[1] and first.drawn == second.drawn
+
+
+@pytest.mark.parametrize("b", [Fraction(1, 10**300), Fraction(2**56 - 1)], ids=["least", "most"])
+def test_the_sampler_at_its_limits(b):
+    samples = laplace.sample(mpc.Random(b"test"), b, 20_000)
+    assert abs(samples).mean() == pytest.approx(float(b), rel=0.05, abs=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["shares", "secret", "mean"])
+def test_noised_hides_every_digit_of_every_value(kind):
+    x = np.full((100, 200), 12.25)
+
+    def program(s):
+        if kind == "secret":
+            return s.reveal(s.noised(s.input(x, mpc.Fixed(8, 2), owner="bob"), 5))
+        hidden = s.shares(x / 2, scale=8) if kind == "shares" else s.shares(x * 0 + 49) / 8
+        return s.reveal(s.noised(hidden, 5))
+
+    scale = 4 if kind == "secret" else 8
+    assert fits(((both(program, runner=mpc.simulate) - x) * scale).ravel(), 5 * scale, draws=2)
+
+
+BAD_NOISE = {
+    "last digits would show": [
+        lambda s, x: x + s.laplace(1000, 3),
+        lambda s, x: np.subtract(-s.laplace(1000, 3, scale=30), x),
+        lambda s, x: x + 10 * s.laplace(100, 3, scale=100),
+        lambda s, x: x / 3 + s.laplace(1, 3, scale=100),
+        lambda s, x: x + (s.laplace(9, 3) + s.laplace(9, 3) + 0.01),
+        lambda s, x: x.to_secret() + s.laplace(9, 3).to_secret().astype(mpc.Fixed(40, 16)),
+    ],
+    "cancels in their differences": [
+        lambda s, x: x + s.laplace(1000, scale=100),
+        lambda s, x: x + s.laplace(1000, 3, scale=100)[[0, 1, 0]],
+        lambda s, x: x[:, None] + s.laplace(1000, 3, scale=100),
+        lambda s, x: x + s.laplace(1000, scale=100) * np.ones(3),
+        lambda s, x: [each + noise for noise in [s.laplace(1000, scale=100)] for each in x],
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("message", "mistake"), [(text, each) for text, cases in BAD_NOISE.items() for each in cases]
+)
+def test_noise_that_would_not_hide_is_refused(message, mistake):
+    with pytest.raises(mpc.InputError, match=message):
+        cost(lambda s: mistake(s, s.shares([1.25, 2, 3], scale=100)))
+
+
+def test_noise_that_hides_passes():
+    def program(s):
+        x, noise = s.shares([1.25, 2, 3], scale=100), s.laplace(1e-9, (3, 3), scale=200)
+        by_hand = [x[i] + noise[2, i] for i in range(3)]
+        total = s.noised(x.sum(), 1e-9)
+        others = x - s.laplace(1e-9, 3) / 100, x + s.laplace(1e-9, 3) * 0.01, x + total - total
+        return s.reveal(mpc.stack([x + noise[0], noise[1] + x, mpc.stack(by_hand), *others]))
+
+    assert both(program, runner=mpc.simulate).tolist() == [[2.5, 4, 6]] * 6
 
 
 def test_random_values_of_each_type(run_mpc):
