@@ -124,7 +124,7 @@ def test_lookups_by_digits(entries):
     index = np.r_[0, entries - 1, entries, 2**18 - 1, np.arange(0, entries, entries // 20 + 1)]
 
     def program(s, own):
-        return s.reveal(mpc.lookup(table, s.input(own, mpc.UInt(18), owner="alice")))
+        return s.reveal(mpc.lookup(table, s.input(own, mpc.UInt(18), owner="alice"), default=0))
 
     expected = np.where((index < entries)[:, None], table[index % entries], 0)
     assert np.array_equal(checked(program, index, None, "wan")["alice"], expected)
