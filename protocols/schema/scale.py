@@ -21,8 +21,17 @@ def check_scale(center: object, scale: object) -> None:
 
 
 def propose_scale(parts: Sequence[NDArray[np.float64]]) -> tuple[float, float]:
-    """About the mean and the standard deviation of all numbers, in whatever order they come."""
+    """About the mean and the standard deviation of all numbers, in whatever order they come.
+
+    A wild number, such as a code of 9999999, would make every other difference too small to count.
+    So none counts as further from the middle nine tenths of the distinct numbers than four times
+    their range.
+    """
     numbers = np.sort(np.concatenate(parts)).clip(-LARGEST, LARGEST)
+    if len(distinct := np.unique(numbers)) > 3:
+        outer = math.ceil(len(distinct) / 20)
+        low, high = distinct[outer], distinct[-1 - outer]
+        numbers = numbers.clip(low - 4 * (high - low), high + 4 * (high - low))
     return _rounded(float(numbers.mean()), float(numbers.std()))
 
 

@@ -1,8 +1,10 @@
+import numpy as np
 import polars as pl
 import pytest
 
 from mpc import InputError
 from protocols.schema import DraftOptions, Schema, draft_schema, load_rows, merge_drafts
+from protocols.schema.scale import propose_scale
 
 
 def table(targets):
@@ -40,3 +42,15 @@ def test_merging_covers_both_drafts():
     assert (merged.center, merged.scale) == (200, 100)
     with pytest.raises(InputError, match="as a number, and another has it as classes"):
         merge_drafts([draft(range(100)), draft(range(4))])
+
+
+@pytest.mark.parametrize("wild", [[9999999], [-1e12], [9999999] * 40, [-99999, 1e7, 1e8]])
+def test_a_wild_number_does_not_set_the_scale(wild):
+    usual = np.random.default_rng(0).normal(200, 30, 1000)
+    center, scale = propose_scale([usual, np.array(wild, float)])
+    assert abs(center - 200) <= 30 and 30 <= scale <= 100
+
+
+def test_a_skewed_cost_keeps_about_its_own_scale():
+    costs = np.random.default_rng(0).lognormal(7, 1, 5000) * (np.arange(5000) % 30 == 0)
+    assert propose_scale([costs])[1] == pytest.approx(costs.std(), rel=0.3)
