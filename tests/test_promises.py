@@ -1,5 +1,8 @@
 """Files that were made with one release keep working in every later one."""
 
+import shutil
+from pathlib import Path
+
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -17,10 +20,17 @@ from transport.parties import Address, find_routes
 STORED = ROOT / "tests" / "stored"
 
 
-@pytest.mark.filterwarnings("ignore:Other users")  # git does not keep a file's mode
-def test_a_stored_key_and_parties_file():
+@pytest.fixture
+def key_file(tmp_path):
+    """A private copy, since git does not keep a file's mode."""
+    path = Path(shutil.copy(STORED / "format-1/alice-key.toml", tmp_path))
+    path.chmod(0o600)
+    return path
+
+
+def test_a_stored_key_and_parties_file(key_file):
     """The keys are the published ones of RFC 7748, section 6.1."""
-    key = Key.load(STORED / "format-1/alice-key.toml")
+    key = Key.load(key_file)
     assert key.public.hex().startswith("8520f0098930a754")
     [route] = find_routes(STORED / "format-1/parties.toml", ["alice", "bob"], "alice", key)
     assert (route.peer, route.address, route.listens) == ("bob", Address("0.0.0.0", 7800), True)
@@ -89,11 +99,10 @@ def test_a_stored_alignment():
     assert aligned.slots == {"alice": {"a1": 3, "007": 0, "é 3": 4}, "bob": {"b1": 1, "b2": 3}}
 
 
-@pytest.mark.filterwarnings("ignore:Other users")
-def test_a_stored_report(monkeypatch):
+def test_a_stored_report(monkeypatch, key_file):
     monkeypatch.chdir(STORED / "format-1")
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    words = ["check", "report.json", "schema.toml", "--key", "alice-key.toml"]
+    words = ["check", "report.json", "schema.toml", "--key", str(key_file)]
     assert "OK, it is the input schema.toml" in CliRunner().invoke(report.main, words).stdout
     assert "Outcome: finished" in CliRunner().invoke(report.main, ["show", "report.json"]).stdout
 

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import warnings
 from dataclasses import dataclass, field
 
 import tomli_w
@@ -61,10 +60,9 @@ class Key:
         key = cls(_parse_key(content["secret_key"], f"{path}: secret_key"))
         # Windows keeps permissions elsewhere, and shows every file as readable by all.
         if os.name == "posix" and os.path.isfile(path) and os.stat(path).st_mode & 0o044:
-            warnings.warn(
+            raise InputError(
                 f"Other users of this machine can read the secret key {path}, and so can pose as "
-                "this party. Use `chmod 600` on it, and make a new key if it may be known.",
-                stacklevel=1,
+                "this party. Use `chmod 600` on it, and make a new key if it may be known."
             )
         return key
 

@@ -1,27 +1,26 @@
 """A key is only as good as its file's mode, and the library that uses it."""
 
 import os
-import warnings
 
 import pytest
 import zmq
 
 import mpc
 from tests.scripts import programs
+from transport.errors import InputError
 from transport.keys import Key
 
 
 @pytest.mark.skipif(os.name != "posix", reason="modes")
-@pytest.mark.parametrize(
-    ("mode", "warns"), [(0o600, False), (0o400, False), (0o640, True), (0o604, True)]
-)
-def test_a_key_that_others_can_read_loads_with_a_warning(tmp_path, mode, warns):
+@pytest.mark.parametrize(("own", "open_to_others"), [(0o600, 0o640), (0o400, 0o604)])
+def test_a_key_that_others_can_read_is_refused(tmp_path, own, open_to_others):
     key, path = Key.generate(), tmp_path / "alice.key"
     key.save(path)
-    path.chmod(mode)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        assert Key.load(path) == key
-    assert [f"can read the secret key {path}" in str(w.message) for w in caught] == [True] * warns
+    path.chmod(open_to_others)
+    with pytest.raises(InputError, match=r"can read the secret key .*alice\.key.*chmod 600"):
+        Key.load(path)
+    path.chmod(own)
+    assert Key.load(path) == key
 
 
 @pytest.mark.parametrize(

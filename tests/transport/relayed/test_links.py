@@ -73,7 +73,6 @@ def inner_product(s, values):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Other users")
 def test_200_seeded_cuts_each_end_in_the_right_result(hub, monkeypatch):
     """In the short runs they strike the handshakes and the farewells, and in the others data."""
     cutter = hub.behind(Cutter(hub.port), "wss")
