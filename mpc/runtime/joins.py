@@ -10,10 +10,10 @@ from mpc.primitives.integers import to_bits
 from mpc.runtime.exchanges import Pair
 from mpc.typing import Array
 from mpc.values.arrays import Secret
-from mpc.values.keys import Keys, read
+from mpc.values.keys import KINDS, Keys, read
 from mpc.values.secret.wiring import constant
 from mpc.values.types import MAX_BITS, Bit, Type, checked
-from transport.errors import InputError, PeerError
+from transport.errors import InputError, MismatchError, PeerError
 
 MAX_VALUE_BITS = 1 << 33
 """Of a row of values, times the larger number of keys."""
@@ -31,7 +31,7 @@ def join(
     step = f"join {type_} from {owner}{', skipping repeats' * skips_repeats}"
     source = pair.context.begin_source(step)
     mine = (len(keys),) if raw is None else raw.shape
-    theirs = swap_sizes(pair, "join", mine)
+    theirs = _swap_sizes_and_kinds(pair, mine, keys.kind)
     (owned, *row), (sought, *_) = (theirs, mine) if raw is None else (mine, theirs)
     sizes = JoinSizes(owned, sought, math.prod(row) * type_.bits, not skips_repeats)
     most = min(MAX_BITS, MAX_VALUE_BITS // max(1, owned, sought))
@@ -69,6 +69,19 @@ def swap_sizes(pair: Pair, step: str, mine: Shape) -> Shape:
     if not theirs or theirs[0] > MAX_KEYS:
         raise PeerError.malformed(pair.peer, step)
     return theirs
+
+
+def _swap_sizes_and_kinds(pair: Pair, mine: Shape, kind: int) -> Shape:
+    """`swap_sizes`, and an error at both parties if no key of one could equal one of the other."""
+    *theirs, their_kind = swap_sizes(pair, "join", (*mine, kind))
+    if not theirs or their_kind >= len(KINDS):
+        raise PeerError.malformed(pair.peer, "join")
+    if kind and their_kind and kind != their_kind:
+        raise MismatchError(
+            f"This party's keys are {KINDS[kind]}, and those of {pair.name} are "
+            f"{KINDS[their_kind]}, so none would match. Convert one side's, as with int or str."
+        )
+    return tuple(theirs)
 
 
 def _owners_values(keys: Keys, values: object, type_: Type, skips_repeats: bool) -> Array:

@@ -10,7 +10,7 @@ from mpc.join import circuit_psi, oprf
 from mpc.runtime import joins
 from mpc.sharing import bit_tables
 from mpc.values import keys as key_reader
-from tests.support import as_protocol, both
+from tests.support import as_protocol, both, cost
 
 
 def some_keys(rng, count, among):
@@ -122,6 +122,28 @@ def test_keys_are_equal_only_within_a_kind_and_none_never_is():
     for missing in [None, 5], np.ma.array([5, 5], mask=[1, 0]), pl.Series([None, 5]):
         first, second = digests(missing), digests(missing)
         assert first[0] != second[0] and first[1:] == second[1:] == digests([5])
+
+
+@pytest.mark.parametrize(
+    ("alices", "bobs", "kinds"),
+    [
+        ([1, None], ["1", "2"], "integers.*texts"),
+        (np.array([1, 2]), pl.Series(["1", None]), "integers.*texts"),
+        (np.array(["1", "2"]), np.array([b"1", b"2"]), "texts.*bytes"),
+    ],
+)
+def test_keys_of_different_kinds_are_an_error(alices, bobs, kinds):
+    for step in (lambda s, k: s.join(k, [5, 6], mpc.Int(4), owner="bob"), lambda s, k: s.align(k)):
+        with pytest.raises(mpc.MismatchError, match=f"{kinds}, so none would match"):
+            cost(step, alices, bobs)
+
+
+@pytest.mark.parametrize(("keys", "found"), [([None, None], [0, 0]), (["a", 2], [0, 1])])
+def test_keys_without_one_kind_meet_any(keys, found):
+    def program(s, own):
+        return s.reveal(s.join(own, [5, 6], mpc.UInt(3), owner="bob")[0]).tolist()
+
+    assert both(program, keys, [1, 2], runner=mpc.simulate) == found
 
 
 def test_digests_that_share_their_first_word_are_told_apart():
