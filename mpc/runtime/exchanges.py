@@ -144,8 +144,9 @@ class Pair:
             self.recorder.opened("reveal", self.peer, to, what, value.size)
         # An invalid element is opened as 0, and the flags follow the values.
         flagged = [i for i, value in enumerate(values) if value._invalid is not None]
-        opened: list[Any] = [np.nan_to_num(v) if i in flagged else v for i, v in enumerate(values)]
-        opened += [np.isnan(values[i]) for i in flagged]
+        shown: list[Any] = [np.nan_to_num(v) if i in flagged else v for i, v in enumerate(values)]
+        shown += [np.isnan(values[i]) for i in flagged]
+        opened = [opening.without_unshown_digits(value) for value in shown]
         self.context.begin(
             f"reveal to {' and '.join(to)}", *(value._fingerprint for value in opened)
         )
@@ -155,7 +156,8 @@ class Pair:
         if self.me not in to:
             return [None] * len(values)
         pieces = np.split(theirs, np.cumsum([len(part) for part in parts]))
-        results = [opening.numbers(*each) for each in zip(opened, parts, pieces, strict=False)]
+        raw = map(opening.integers, opened, parts, pieces)
+        results = list(map(opening.numbers, shown, raw))
         for i in reversed(flagged):
             is_invalid = results.pop()
             results[i] = opening.with_nan(results[i], is_invalid)

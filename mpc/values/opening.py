@@ -2,12 +2,51 @@
 
 import numpy as np
 
+from mpc.circuits import integers as ints
+from mpc.circuits.builder import Builder, Word
+from mpc.circuits.circuit import ZERO
 from mpc.primitives.integers import from_bits
 from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import author_line
 from mpc.values.plain import divided, position
+from mpc.values.types import Fixed, Int
 from transport.errors import InputError
+
+_FLOAT_DIGITS = 53
+
+
+def without_unshown_digits(value: Secret | Shares) -> Secret | Shares:
+    """What is opened for a value. If it is revealed as floats, which may drop digits of its raw
+    integers, those are first rounded to the digits that a float keeps."""
+    if isinstance(value, Secret):
+        is_exact = not isinstance(value.type, Fixed) or value.type.bits <= _FLOAT_DIGITS + 1
+        return value if is_exact else _rounded(value, _FLOAT_DIGITS)
+    # Dividing by any other scale than a power of two rounds again, and could merge neighbours.
+    digits = _FLOAT_DIGITS - (value.scale.bit_count() > 1)
+    if value.scale == 1 or value.bits <= digits + 1:
+        return value
+    return _rounded(value.raw.to_secret(Int(value.bits)), digits)
+
+
+def _rounded(x: Secret, digits: int) -> Secret:
+    [out] = x._context.apply("round for reveal", _to_digits, [x._operand()], digits)
+    return Secret(x._context, out.data, Int(out.bits), out.fingerprint)
+
+
+def _to_digits(c: Builder, x: Word, digits: int) -> list[Word]:
+    """The nearest signed integer with so many significant bits. A tie goes to the even one."""
+    is_dropped = [ZERO]
+    for bit in reversed(x[digits:-1]):
+        is_dropped.insert(0, c.or_(is_dropped[0], c.xor(bit, x[-1])))
+    is_odd = ZERO
+    for place in range(1, len(is_dropped)):
+        is_last_kept = c.xor(is_dropped[place - 1], is_dropped[place])
+        is_odd = c.xor(is_odd, c.and_(is_last_kept, x[place]))
+    bits = len(x) + 1
+    total = ints.add(c, ints.resize(x, bits, True), ints.resize(is_dropped[1:], bits), is_odd)
+    pairs = zip(total, ints.resize(is_dropped, bits), strict=True)
+    return [[c.and_(bit, c.not_(drops)) for bit, drops in pairs]]
 
 
 def half(value: Secret | Shares) -> Array:
@@ -25,9 +64,8 @@ def integers(value: Secret | Shares, mine: Array, theirs: Array) -> Array:
     return ring.centre(ring.reduce(ring.unpack(mine) + ring.unpack(theirs))).reshape(value.shape)
 
 
-def numbers(value: Secret | Shares, mine: Array, theirs: Array) -> Array:
-    """What the author gets."""
-    raw = integers(value, mine, theirs)
+def numbers(value: Secret | Shares, raw: Array) -> Array:
+    """What the author gets for the raw integers."""
     if isinstance(value, Secret):
         return value.type.decode(raw)
     if value.scale > 1:

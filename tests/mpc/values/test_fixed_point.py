@@ -120,7 +120,7 @@ def test_an_expression_gives_what_numpy_gives(text, scales):
 
 def test_simple_fractions_are_exact_and_free():
     def program(s):
-        x = s.shares([1, 2]) * 0.1 * [0.5, 1 / 3] + 0.25
+        x = s.shares([1, 2], bits=8) * 0.1 * [0.5, 1 / 3] + 0.25
         return s.reveal(x * (0.1 / 2000) / -0.2).tolist()
 
     wanted = [Fraction(7, 20), Fraction(23, 60)]
