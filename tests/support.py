@@ -13,6 +13,9 @@ from mpc.runtime.party import Settings
 from mpc.runtime.runners import Threads
 
 ROOT = Path(__file__).resolve().parents[1]
+KERNEL_TESTS = [
+    f"tests/mpc/{name}.py" for name in ("test_kernel", "test_switching", "join/test_tables")
+]
 
 
 def data_file(name):
@@ -57,3 +60,28 @@ def between_sites(protocol, public, **inputs):
     """A simulation in which each party takes the other for another site."""
     with Threads(protocol) as runner:
         return as_run(runner.run(inputs, public, Settings(simulates=True, is_local=False)))
+
+
+def is_uniform(shares, modulus):
+    """Chi-squared on the top, middle and bottom four bits. It fails by chance once in 10^8."""
+    values = shares.astype(object)
+    for digit in (values * 16 // modulus, values * 2**32 // modulus % 16, values % 16):
+        counts = np.bincount(digit.astype(int), minlength=16)
+        if ((counts - counts.mean()) ** 2 / counts.mean()).sum() > 72:
+            return False
+    return True
+
+
+def mutated(rng, message):
+    while True:
+        at, noise = rng.randrange(len(message) + 1), rng.randbytes(rng.choice([1, 1, 8, 300]))
+        before, after = message[:at], message[at:]
+        changed = rng.choice([before, before + noise + after, before + noise + after[len(noise) :]])
+        if changed != message:
+            return changed
+
+
+def run_checked(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=280, **options)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done

@@ -10,8 +10,7 @@ import pytest
 from mpc import kernel
 from tests.mixed_run import SCALES
 from tests.scripts.operators import MPC, Process, site_fixture  # noqa: F401
-from tests.support import ROOT
-from tests.test_builds import KERNEL_TESTS, run
+from tests.support import KERNEL_TESTS, ROOT, run_checked
 
 ARM = Path(os.environ.get("MPC_ARM", ""))
 PYTHON, GCC = ARM / "python", "aarch64-linux-gnu-gcc"
@@ -32,21 +31,21 @@ def clone(tmp_path_factory):
     [headers] = ARM.glob("root/usr/include/python3*")
     flags = ["-O3", "-march=armv8-a", "-shared", "-fPIC", f"-I{headers}"]
     flags += ["-idirafter", headers.parent]
-    run(GCC, *flags, "native.c", "-o", "_native.so", cwd=folder / "mpc/kernel")
+    run_checked(GCC, *flags, "native.c", "-o", "_native.so", cwd=folder / "mpc/kernel")
     return folder
 
 
 def test_the_kernel_tests(clone):
     pytest = [PYTHON, "-m", "pytest", "-v", "-m", "not slow", "-k", "armv8"]
-    assert "[armv8] PASSED" in run(*pytest, *KERNEL_TESTS, cwd=clone).stdout
+    assert "[armv8] PASSED" in run_checked(*pytest, *KERNEL_TESTS, cwd=clone).stdout
 
 
 def test_a_processor_without_aes_gets_the_numpy_kernel(clone, tmp_path):
     """Every processor of qemu has AES, so the C library is made to deny it."""
     library, source = tmp_path / "no_aes.so", "long getauxval(long entry) { return 0; }"
-    run(GCC, "-shared", "-fPIC", "-xc", "-", "-o", library, input=source)
+    run_checked(GCC, "-shared", "-fPIC", "-xc", "-", "-o", library, input=source)
     env = {**os.environ, "QEMU_SET_ENV": f"LD_PRELOAD={library}"}
-    assert run(PYTHON, "-c", NAMES, cwd=clone, env=env).stdout == "numpy\n"
+    assert run_checked(PYTHON, "-c", NAMES, cwd=clone, env=env).stdout == "numpy\n"
 
 
 @pytest.mark.parametrize(

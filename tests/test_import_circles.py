@@ -1,6 +1,8 @@
-"""The check for import circles finds each kind."""
+"""The check for import circles finds each kind, and tests do not import from each other."""
 
+import ast
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -40,3 +42,15 @@ def test_a_circle_fails_the_lint(tmp_path, last, is_circle):
         [lint], cwd=tmp_path, env=os.environ | env, capture_output=True, text=True, timeout=120
     )
     assert (done.returncode, "p.a -> p.b" in done.stdout) == (is_circle, is_circle), done.stdout
+
+
+def test_no_test_imports_from_another():
+    """What several need belongs in a module whose name does not start with `test_`."""
+    found = [
+        f"{path.relative_to(ROOT)}, line {node.lineno}"
+        for path in (ROOT / "tests").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        and re.search(r"\btest_", ast.unparse(node))
+    ]
+    assert found == []

@@ -10,8 +10,7 @@ import pytest
 import mpc
 from mpc.primitives import laplace
 from mpc.runtime import noise
-from tests.protocols.test_privacy import is_uniform
-from tests.support import as_protocol, both, cost
+from tests.support import as_protocol, both, cost, is_uniform
 
 
 def fits(samples, b, draws=1):

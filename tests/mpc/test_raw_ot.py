@@ -5,8 +5,7 @@ import pytest
 
 import mpc
 from mpc.testing import check_leaks
-from tests.protocols.test_privacy import is_uniform
-from tests.support import as_protocol
+from tests.support import as_protocol, is_uniform
 from transport.values import send_value
 
 RNG = np.random.default_rng(0)

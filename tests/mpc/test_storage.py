@@ -8,8 +8,7 @@ import pytest
 
 import mpc
 from mpc.runtime import storage
-from tests.protocols.test_privacy import is_uniform
-from tests.support import both
+from tests.support import both, is_uniform
 
 
 def described(s, x):

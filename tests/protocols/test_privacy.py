@@ -18,7 +18,7 @@ from protocols.schema.draft import draft_schema
 from protocols.schema.rows import Rows
 from protocols.xlnx import xlnx
 from tests import modes
-from tests.support import ROOT, as_protocol
+from tests.support import ROOT, as_protocol, is_uniform
 
 FILES = [ROOT / "examples" / f"tennis-{name}.csv" for name in ("alice", "bob")]
 
@@ -69,16 +69,6 @@ def test_other_rows_with_the_same_tree_look_the_same(tennis, party):
     check_leaks(train, cases, party=party, public=tennis["public"])
     with pytest.raises(Leak, match="plain message"):
         check_leaks(leaky_train, cases, party=party, public=tennis["public"])
-
-
-def is_uniform(shares, modulus):
-    """Chi-squared on the top, middle and bottom four bits. It fails by chance once in 10^8."""
-    values = shares.astype(object)
-    for digit in (values * 16 // modulus, values * 2**32 // modulus % 16, values % 16):
-        counts = np.bincount(digit.astype(int), minlength=16)
-        if ((counts - counts.mean()) ** 2 / counts.mean()).sum() > 72:
-            return False
-    return True
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 import mpc
 from mpc import Fixed, Int, UInt
 from mpc.testing import check_leaks
-from tests.mpc.values.test_shares import centred, draw, plain, split
+from tests.mpc.values.rings import centred, draw, plain, split
 from tests.support import as_protocol, both, cost
 
 simulated = functools.partial(both, runner=mpc.simulate)

@@ -8,31 +8,10 @@ import numpy as np
 import pytest
 
 import mpc
+from tests.mpc.values.rings import centred, draw, plain, split
 from tests.support import both, exact
 
 MODULI = [2, 2**7, 2**16, 2**37, 2**64, 2**65, 3, 1000, 2**61 - 1, 2**127 - 1]
-
-
-def centred(values, modulus):
-    moved = (np.array(values, object) + modulus // 2) % modulus - modulus // 2
-    return np.array(moved, object).tolist()
-
-
-def plain(s, shares):
-    return np.array(s.reveal(shares), object).tolist()
-
-
-def split(s, values, modulus):
-    masks = np.array([random.Random(i).randrange(modulus) for i in range(values.size)], object)
-    masks = masks.reshape(values.shape)
-    return s.shares(masks if s.me == "alice" else (values - masks) % modulus, modulus=modulus)
-
-
-def draw(modulus, count, seed):
-    rng, half = random.Random(seed), modulus // 2
-    ends = [0, 1, -1, half, half - 1, half + 1]
-    values = [rng.choice([*ends, *(rng.randrange(modulus) for _ in ends)]) for _ in range(count)]
-    return np.array(centred(values, modulus), object)
 
 
 @pytest.mark.parametrize(("source", "target"), [(2**64, 2**320), (2**65, 2**37), (1000, 2**61 - 1)])

@@ -10,6 +10,7 @@ import socket
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from tests.support import mutated
 from tests.transport.relayed.support import (  # noqa: F401
     hub_fixture,
     next_message,
@@ -20,15 +21,6 @@ from transport.relay.tunnel import Tunnel
 from transport.relay.wire import HEAD, Kind, Malformed, Refusal
 
 TIMES = int(os.environ.get("TWOPARTY_FUZZ", 1))
-
-
-def mutated(rng, message):
-    while True:
-        at, noise = rng.randrange(len(message) + 1), rng.randbytes(rng.choice([1, 1, 8, 300]))
-        before, after = message[:at], message[at:]
-        changed = rng.choice([before, before + noise + after, before + noise + after[len(noise) :]])
-        if changed != message:
-            return changed
 
 
 def test_the_relay_admits_no_changed_hello_and_a_run_goes_on(hub, caplog):
