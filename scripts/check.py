@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import click
 
 import mpc.cli
+from mpc.files.parties import load_key, load_parties
 from mpc.runtime.party import read_timeout
 from transport.handshake import shake_hands
 from transport.keys import Key
 from transport.network import Network
-from transport.parties import Route, find_routes, load_parties
+from transport.parties import Route, find_routes
 
 
 def _try(me: str, route: Route, key: Key, timeout: float, cancel: threading.Event) -> str:
@@ -41,7 +42,7 @@ def _try(me: str, route: Route, key: Key, timeout: float, cancel: threading.Even
 )
 def main(parties: str, me: str, key_file: str, peers: list[str], timeout: float) -> None:
     """Connect to each other party, which runs this command too, and say what stands in the way."""
-    key, timeout, listed = Key.load(key_file), read_timeout(timeout), load_parties(parties)
+    key, timeout, listed = load_key(key_file), read_timeout(timeout), load_parties(parties)
     roles = list(dict.fromkeys(listed.role_of(name).lower() for name in [me, *(peers or listed)]))
     routes = find_routes(listed, roles, roles[0], key)
     if not routes:

@@ -3,6 +3,7 @@
 import click
 
 import mpc.cli
+from mpc.files.parties import save_key
 from transport.keys import Key
 from transport.parties import NAME
 
@@ -18,7 +19,7 @@ def main(name: str, output: str | None) -> None:
             "To choose the file, use -o."
         )
     key, path = Key.generate(), f"{name}.key" if output is None else output
-    key.save(path)
+    save_key(key, path)
     click.echo(f"Wrote {path}. Keep it secret, and give the others this public key:", err=True)
     click.echo(key.public.hex())
 

@@ -6,8 +6,9 @@ import ssl
 import click
 
 import mpc.cli
+from mpc.files.parties import load_parties
 from transport.listener import listen
-from transport.parties import Address, load_parties
+from transport.parties import Address
 from transport.relay.server import Relay
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import pytest
 
+from mpc.files.parties import load_key
 from tests.support import ROOT
-from transport.keys import Key
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUNNABLE = [
@@ -36,7 +36,7 @@ def on_this_machine(text, folder):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         text = text.replace("alice.example.org:7700", f"127.0.0.1:{probe.getsockname()[1]}")
     return re.sub(
-        r"<(\w+)'s public key>", lambda m: Key.load(folder / f"{m[1]}.key").public.hex(), text
+        r"<(\w+)'s public key>", lambda m: load_key(folder / f"{m[1]}.key").public.hex(), text
     )
 
 

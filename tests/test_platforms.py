@@ -8,6 +8,7 @@ import pytest
 
 import mpc
 from mpc import files, kernel
+from mpc.files.parties import save_key
 from tests.scripts.operators import MPC, site_fixture  # noqa: F401
 from tests.support import ROOT
 from transport.keys import Key
@@ -67,13 +68,13 @@ def readers(path):
 
 
 def test_private_files_are_closed_to_other_users(tmp_path):
-    Key.generate().save(tmp_path / "key")
+    save_key(Key.generate(), tmp_path / "key")
     (tmp_path / "shares").write_text("open to all")
     with files.replacing(tmp_path / "shares", private=True) as draft:
         draft.write_text("secret")
     owner_only = 0o600
     if sys.platform == "win32":
-        from transport.windows import _user
+        from mpc.files.windows import _user
 
         owner_only = {_user(), "SY"}
     assert readers(tmp_path / "key") == readers(tmp_path / "shares") == owner_only

@@ -8,13 +8,13 @@ import pytest
 from click.testing import CliRunner
 
 import mpc
+from mpc.files.parties import load_key, load_parties
 from protocols.alignment import AlignedIds
 from protocols.id3 import Schema, Tree
 from protocols.release import People
 from protocols.trees import load_model
 from scripts import report
 from tests.support import ROOT
-from transport.keys import Key
 from transport.parties import Address, find_routes
 
 STORED = ROOT / "tests" / "stored"
@@ -30,12 +30,16 @@ def key_file(tmp_path):
 
 def test_a_stored_key_and_parties_file(key_file):
     """The keys are the published ones of RFC 7748, section 6.1."""
-    key = Key.load(key_file)
+    key = load_key(key_file)
     assert key.public.hex().startswith("8520f0098930a754")
-    [route] = find_routes(STORED / "format-1/parties.toml", ["alice", "bob"], "alice", key)
+    [route] = find_routes(
+        load_parties(STORED / "format-1/parties.toml"), ["alice", "bob"], "alice", key
+    )
     assert (route.peer, route.address, route.listens) == ("bob", Address("0.0.0.0", 7800), True)
     assert route.public_key.hex().startswith("de9edb7d7b7dc1b4")
-    [route] = find_routes(STORED / "format-1/parties-relay.toml", ["alice", "bob"], "alice", key)
+    [route] = find_routes(
+        load_parties(STORED / "format-1/parties-relay.toml"), ["alice", "bob"], "alice", key
+    )
     assert (route.peer, route.relay) == ("bob", "wss://relay.example.org/mpc")
 
 

@@ -16,8 +16,7 @@ import mpc
 from protocols.alignment import AlignedIds
 from protocols.trees import load_model
 from scripts.report import load_report
-from tests.support import ROOT, both
-from tests.transport.relayed.test_fuzz import mutated
+from tests.support import ROOT, both, mutated
 
 STORED = ROOT / "tests" / "stored"
 CASES = 150 * int(os.environ.get("TWOPARTY_FUZZ", "1"))
@@ -60,7 +59,7 @@ def use_model(path):
 
 
 def use_report(path):
-    assert load_report(str(path))["format"] == 1
+    assert all(isinstance(each.file, str) for _, each in load_report(str(path)).files())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The parties file, and the routes that follow from it: who listens where, and who dials."""
+"""The parties of a run, and the routes between them: who listens where, and who dials."""
 
 import contextlib
 import itertools
@@ -10,11 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from transport.errors import InputError
-from transport.files import FilePath, check_entries, read_toml
-from transport.keys import MAX_FILE_BYTES, Key, parse_public_key
+from transport.keys import Key
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
-MAX_PARTIES = 64
 _ADDRESS = re.compile(
     r"(?:\[([0-9A-Fa-f:.]{2,45}(?:%[\w.-]{1,40})?)\]|([\w.-]{1,253})):([0-9]{1,5})"
 )
@@ -88,7 +86,7 @@ class RelayUrl:
 class Parties(dict[str, Party]):
     """A parties file: its parties by their names, in lower case."""
 
-    def __init__(self, path: FilePath, relay: RelayUrl | None) -> None:
+    def __init__(self, path: str, relay: RelayUrl | None) -> None:
         super().__init__()
         self.path, self.relay = path, relay
 
@@ -134,46 +132,8 @@ class Route:
         return self.names.get(self.peer, self.peer)
 
 
-def load_parties(path: FilePath) -> Parties:
-    owners: dict[bytes, str] = {}
-    tables = read_toml(path, MAX_FILE_BYTES)
-    relay = None
-    if not isinstance(tables.get("relay", {}), dict):  # a table is a party of that name
-        relay = RelayUrl.parse(tables.pop("relay"), f"{path}: relay")
-    parties = Parties(path, relay)
-    if len(tables) > MAX_PARTIES:
-        raise InputError(f"{path} has more than {MAX_PARTIES} parties. List those of one run.")
-    for written, table in tables.items():
-        name = written.lower()
-        if not NAME.fullmatch(name) or not isinstance(table, dict):
-            raise InputError(
-                f"{path}: {written[:60]!r} is not a party. Each party is a table such as [alice]."
-            )
-        where = f"{path}: [{written}]"
-        if name in parties:
-            raise InputError(f"{where} is there twice, in different letter case. Keep one.")
-        if "relay" in table:
-            raise InputError(f"{where} has an entry `relay`. Move that above the first party.")
-        check_entries(table, ("public_key", "address", "bind", "role"), where)
-        key = parse_public_key(table.get("public_key"), f"{where} public_key")
-        if owners.setdefault(key, name) != name:
-            raise InputError(f"{where} has the same key as [{owners[key]}]. Each needs its own.")
-        address, bind = (
-            Address.parse(table[entry], f"{where} {entry}") if entry in table else None
-            for entry in ("address", "bind")
-        )
-        if bind and not address:
-            raise InputError(f"{where} has `bind` but no `address`. Add the address to dial.")
-        role = table.get("role", name)
-        if not isinstance(role, str) or not NAME.fullmatch(role.strip()):
-            raise InputError(f'{where} role must be a party of the protocol, such as "alice".')
-        parties[name] = Party(key, address, bind, role.strip().lower())
-    return parties
-
-
-def find_routes(file: FilePath | Parties, roles: Sequence[str], me: str, key: Key) -> list[Route]:
+def find_routes(listed: Parties, roles: Sequence[str], me: str, key: Key) -> list[Route]:
     """The routes from the role `me` to the others of `roles`, by a parties file."""
-    listed = file if isinstance(file, Parties) else load_parties(file)
     path, found = listed.path, {role: listed.name_for(role, roles) for role in roles}
     parties = {role: listed[found[role]] for role in sorted(roles, key=str.lower)}
     names = {role: role if name == role.lower() else name for role, name in found.items()}
@@ -209,7 +169,7 @@ def names_in(routes: Sequence[Route]) -> dict[str, str]:
 
 
 def _meeting_points(
-    path: FilePath, parties: dict[str, Party], me: str
+    path: str, parties: dict[str, Party], me: str
 ) -> dict[tuple[str, str], Address]:
     """For each listener and its dialler, the address as `me` sees it. `parties` go by role."""
     points: dict[tuple[str, str], Address] = {}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from mpc.circuits.builder import Builder
 from mpc.circuits.circuit import ONE, ZERO, Circuit
+from mpc.files import FilePath, read_text
 from transport.errors import InputError
-from transport.files import FilePath, read_text
 
 MAX_BYTES = 500_000_000
 MAX_GATES = 10_000_000

@@ -5,7 +5,7 @@ import hmac
 import os
 from collections.abc import Iterable, Iterator
 
-from mpc.streams import is_stream
+from mpc.files.streams import is_stream
 from transport.errors import InputError
 from transport.keys import Key
 

@@ -14,6 +14,8 @@ from mpc.cli.digests import paths_in
 from mpc.cli.explanation import Setup, explain
 from mpc.cli.progress import progress_display
 from mpc.cli.report import Report
+from mpc.files.parties import load_parties
+from mpc.files.streams import is_stream
 from mpc.primitives.networks import LAN, NETWORKS, WAN, NetworkModel, network_model
 from mpc.runtime.cost import Run
 from mpc.runtime.local import as_run
@@ -31,10 +33,9 @@ from mpc.runtime.party import (
 from mpc.runtime.protocol import Protocol
 from mpc.runtime.runners import Processes
 from mpc.runtime.session import Progress
-from mpc.streams import is_stream
 from transport.errors import InputError
 from transport.keys import Key
-from transport.parties import Parties, load_parties
+from transport.parties import Parties
 
 Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
 

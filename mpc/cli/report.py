@@ -14,8 +14,8 @@ import click
 from mpc import files
 from mpc.cli.digests import digest, state_of
 from mpc.cli.explanation import Setup, explain, version
+from mpc.files.streams import is_stream
 from mpc.runtime.cost import Cost, Run
-from mpc.streams import is_stream
 from transport.errors import InputError, MismatchError, PeerError, ProtocolError
 from transport.keys import Key
 

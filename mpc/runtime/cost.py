@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
+from mpc.printing import table_lines
+
 
 @dataclass
 class Work:
@@ -25,11 +27,9 @@ class Work:
         self.add(other)
         self.seconds, self.rounds = seconds, rounds
 
-    def _row(self, name: str, width: int) -> str:
-        return (
-            f"{name:<{width}} {self.seconds:9.3f} {self.bytes:15,} {self.rounds:8,} "
-            f"{self.and_gates:15,} {self.ots:13,}"
-        )
+    def _figures(self) -> list[str]:
+        counts = self.bytes, self.rounds, self.and_gates, self.ots
+        return [f"{self.seconds:.3f}", *(f"{each:,}" for each in counts)]
 
 
 @dataclass
@@ -56,10 +56,10 @@ class Cost(Work):
         return dataclasses.asdict(self)
 
     def __str__(self) -> str:
-        width = max(map(len, ["total", *self.sections]))
-        heads = f"{'seconds':>9} {'bytes':>15} {'rounds':>8} {'AND gates':>15} {'OTs':>13}"
-        lines = [f"{'':<{width}} {heads}", self._row("total", width)]
-        lines += [work._row(name, width) for name, work in self.sections.items()]
+        rows = [
+            [name, *work._figures()] for name, work in [("total", self), *self.sections.items()]
+        ]
+        lines = table_lines([["", "seconds", "bytes", "rounds", "AND gates", "OTs"], *rows])
         for each in self.revealed:
             lines.append(
                 f"{each.step} to {' and '.join(each.to)}: {each.values:,} × {each.what} "

@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from mpc import files
+from mpc.files.streams import is_stream
+from mpc.files.writing import drafting, flush, publish
 from mpc.runtime.exchanges import Pair
-from mpc.streams import is_stream
 from transport.errors import Error, InputError, PeerError
 
 
@@ -28,9 +29,9 @@ def replacing(
         _refusing(pairs, "files written")
         _raise_if_refused(_refusing(pairs, "files replaced"))
         return
-    with files.drafting(path, unnamed=True, private=private) as draft:
+    with drafting(path, unnamed=True, private=private) as draft:
         yield draft
-        files.flush(draft)
+        flush(draft)
         with _place_for_old_file(path, run) as aside:
             _refusing(pairs, "files written")
             _swap(pairs, path, draft, aside)
@@ -40,7 +41,7 @@ def _swap(pairs: Sequence[Pair], path: files.FilePath, draft: Path, aside: Path 
     target = Path(os.path.realpath(path))
     old = aside if target.is_file() else None
     try:
-        files.publish(draft, path, old)
+        publish(draft, path, old)
     except (InputError, OSError):
         with contextlib.suppress(Error):
             _refusing(pairs, "files replaced", has_failed=True)

@@ -16,6 +16,8 @@ from mpc import kernel
 from mpc.backends.backend import Backend
 from mpc.backends.clear import Clear
 from mpc.backends.engine import Engine
+from mpc.files import FilePath
+from mpc.files.parties import load_key, load_parties
 from mpc.kernel.reference import Reference
 from mpc.primitives.lockstep import Lockstep
 from mpc.primitives.metered import MeteredChannel
@@ -29,11 +31,10 @@ from mpc.runtime.recorder import Record, Recorder, total_cost
 from mpc.runtime.session import Progress, Session
 from mpc.values.context import Context
 from transport.errors import Error, InputError, ProtocolError
-from transport.files import FilePath
 from transport.keys import Key
 from transport.memory import keep_freed_memory
 from transport.network import Network
-from transport.parties import Parties, Route, find_routes, load_parties, names_in
+from transport.parties import Parties, Route, find_routes, names_in
 
 DEFAULT_TIMEOUT = 300.0
 MAX_TIMEOUT = 1_000_000
@@ -225,7 +226,7 @@ def own_role(protocol: Protocol[..., Any], me: str, parties: Parties) -> str:
 def load_config(
     protocol: Protocol[..., Any], me: str, parties: Parties, key: FilePath
 ) -> PartyConfig:
-    me, own = own_role(protocol, me, parties), Key.load(key)
+    me, own = own_role(protocol, me, parties), load_key(key)
     return PartyConfig(me, find_routes(parties, protocol.parties, me, own), own)
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from mpc.printing import table_lines
 from mpc.typing import Array
 from protocols.tables.text import counted
-from protocols.trees.text import aligned, escaped
+from protocols.trees.text import escaped
 
 
 def auc(scores: Array, is_event: Array) -> float:
@@ -53,10 +54,10 @@ def probability_lines(
         yield f"Specificity: {specificity}"
     else:
         yield ""
-        yield from aligned(grid)
+        yield from table_lines(grid)
 
 
-def confusion_lines(classes: Sequence[str], actual: Array, predicted: Array) -> Iterator[str]:
+def confusion_lines(classes: Sequence[str], actual: Array, predicted: Array) -> list[str]:
     """Rows by actual and predicted class. An actual one past the last is not in the schema."""
     count, names = len(classes), [escaped(name) for name in classes]
     cells = actual.astype(np.intp) * count + predicted
@@ -64,7 +65,7 @@ def confusion_lines(classes: Sequence[str], actual: Array, predicted: Array) -> 
     grid = [["actual \\ predicted", *names]]
     for name, counts in zip([*names, "(not in the schema)"], matrix.tolist(), strict=True):
         grid.append([name, *map(str, counts)])
-    return aligned(grid if matrix[-1].any() else grid[:-1])
+    return table_lines(grid if matrix[-1].any() else grid[:-1])
 
 
 def _ratio(part: Any, whole: Any) -> float:

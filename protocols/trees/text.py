@@ -3,8 +3,6 @@
 import functools
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.cells import cell_len
-
 from mpc.files import printable
 from protocols.schema.attribute import Attribute, bin_names
 from protocols.trees.nodes import Leaf, Node, walk
@@ -57,15 +55,6 @@ def probabilities_text(label: str, classes: Sequence[str], shares: Iterable[floa
     pairs = list(zip(classes, shares, strict=True))
     shown = pairs[1:] if len(pairs) == 2 else [pair for pair in pairs if pair[1] >= 0.005]
     return f"{label} ({', '.join(f'{name} {share:.0%}' for name, share in shown)})"
-
-
-def aligned(grid: list[list[str]]) -> Iterator[str]:
-    """Rows of a name and some figures, in columns."""
-    widths = [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
-    for row in grid:
-        pads = [" " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True)]
-        figures = (pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True))
-        yield "  ".join([row[0] + pads[0], *figures])
 
 
 def _outcome(node: Node) -> str:

@@ -14,7 +14,7 @@ import mpc
 import mpc.cli
 from mpc.cli.launcher import Prepare
 from mpc.files import write_text
-from mpc.streams import is_stream
+from mpc.files.streams import is_stream
 from protocols.alignment import AlignedIds
 from protocols.linkage.all_pairs import protocol as all_pairs
 from protocols.linkage.all_pairs.record_vectors import HIGHEST_DEFAULT

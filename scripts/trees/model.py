@@ -9,10 +9,13 @@ import click
 import mpc
 import mpc.cli
 from mpc.files import replacing, write_text
+from mpc.printing import table_lines
 from protocols.tables import ReadOptions
+from protocols.tables.writer import check_csv_path
 from protocols.trees import BoostedTrees, load_model, remarks
 from protocols.trees.model import Model
-from protocols.trees.text import aligned, escaped, rule_lines, tree_lines
+from protocols.trees.picture import dot_source, draw
+from protocols.trees.text import escaped, rule_lines, tree_lines
 
 from ..table_options import check_output, reading_options, tell
 
@@ -67,7 +70,7 @@ def model_lines(
 def _column_lines(model: Model) -> Iterator[str]:
     if isinstance(model, BoostedTrees):
         used = ([escaped(name), f"{count:,}"] for name, count in model.splits_by_column().items())
-        yield from aligned([["column", "splits"], *used])
+        yield from table_lines([["column", "splits"], *used])
 
 
 def print_lines(lines: Iterator[str]) -> None:
@@ -79,8 +82,6 @@ def print_lines(lines: Iterator[str]) -> None:
 def _save_picture(
     model: Model, output: str, image_format: str, depth: int | None, trees: Sequence[int]
 ) -> None:
-    from protocols.trees.picture import dot_source, draw
-
     if image_format == "dot":
         write_text(output, dot_source(model, depth, trees=trees))
     else:
@@ -106,8 +107,6 @@ def predict_command(
     options: ReadOptions,
 ) -> None:
     """Predict each row of a table. If it has the target too, print how well that went."""
-    from protocols.tables.writer import check_csv_path
-
     check_output(output, [tree_file, file])
     if output is not None:
         check_csv_path(output)

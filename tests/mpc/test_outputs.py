@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import mpc
-from mpc import files
 from mpc.runtime import outputs
 
 
@@ -51,8 +50,8 @@ def test_all_replace_their_files(before, tmp_path):
     "failure",
     [
         (Path, "write_text"),
-        (files, "flush"),
-        (files, "publish"),
+        (outputs, "flush"),
+        (outputs, "publish"),
         (Path, "replace", lambda source, target: ".part" in source.name),
     ],
     ids=lambda failure: failure[1],

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from mpc.files.parties import save_key
 from scripts.link import main
 from tests.transport.support import reserved_ports
 from transport.keys import Key
@@ -48,7 +49,7 @@ def party_options_fixture(tmp_path):
     names, lines = ["alice", "bob", "matcher"], []
     with reserved_ports(3) as first:
         for name, port in zip(names, (first, first + 2, None), strict=True):
-            (key := Key.generate()).save(tmp_path / f"{name}.key")
+            save_key(key := Key.generate(), tmp_path / f"{name}.key")
             lines += [f"[{name}]", f'public_key = "{key.public.hex()}"']
             lines += [f'address = "127.0.0.1:{port}"'] * bool(port)
         (tmp_path / "parties.toml").write_text("\n".join(lines))

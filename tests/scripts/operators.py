@@ -14,6 +14,7 @@ from typing import IO
 
 import pytest
 
+from mpc.files.parties import save_key
 from tests.transport.support import PATIENCE, reserved_ports, wait_until
 from transport.keys import Key
 
@@ -111,7 +112,7 @@ class Site:
         self.folder, self.port, self.stack = folder, port, stack
         self.keys = {name: Key.generate() for name in ("alice", "bob", "matcher", "stranger")}
         for name, key in self.keys.items():
-            key.save(folder / f"{name}.key")
+            save_key(key, folder / f"{name}.key")
         self.write_parties()
 
     def reserve_port(self) -> int:

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 import mpc
 import mpc.cli
 from mpc.files import check_writable, replacing, write_text
+from mpc.files.parties import load_key
 from tests.scripts import programs
 from tests.scripts.operators import PROGRAMS, site_fixture  # noqa: F401
 from transport.keys import Key
@@ -57,7 +58,7 @@ def test_a_key_is_recognised_however_it_was_saved(tmp_path, encoding):
     path.chmod(0o600)
     with pytest.raises(mpc.InputError, match="is a secret key"):
         write_text(path, "result")
-    assert Key.load(path) == key
+    assert load_key(path) == key
 
 
 @pytest.mark.skipif(os.name != "posix", reason="symbolic links")

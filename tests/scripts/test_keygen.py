@@ -2,13 +2,13 @@
 
 import stat
 
+from mpc.files.parties import load_key
 from tests.scripts.operators import site_fixture  # noqa: F401
-from transport.keys import Key
 
 
 def test_it_writes_a_private_file_and_prints_only_the_public_key(site):
     keygen = site.start("keygen", "carol", umask=0).ends(0, "carol.key")
-    key = Key.load(site.folder / "carol.key")
+    key = load_key(site.folder / "carol.key")
     assert keygen.out == f"{key.public.hex()}\n"
     assert key.secret.hex() not in keygen.err
     assert stat.S_IMODE((site.folder / "carol.key").stat().st_mode) == 0o600
@@ -18,7 +18,7 @@ def test_it_never_overwrites_a_key_or_follows_a_link(site):
     (site.folder / "carol.key").symlink_to("elsewhere")
     for words in (["alice"], ["carol"], ["dave", "-o", "alice.key"]):
         assert site.start("keygen", *words).ends(2, "a key is never overwritten").out == ""
-    assert Key.load(site.folder / "alice.key") == site.keys["alice"]
+    assert load_key(site.folder / "alice.key") == site.keys["alice"]
     assert site.outputs() == []
 
 

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 import mpc
+from mpc.files.parties import load_parties
 from tests.scripts.operators import EXAMPLES, TENNIS_TREE, site_fixture  # noqa: F401
 from tests.transport.relayed.support import no_proxy_fixture  # noqa: F401
 from transport.parties import find_routes
@@ -106,7 +107,7 @@ def test_faulty_roles(site, old, new, message):
     path = name_parties(site)
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(mpc.InputError, match=message):
-        find_routes(path, ["alice", "bob"], "alice", site.keys["alice"])
+        find_routes(load_parties(path), ["alice", "bob"], "alice", site.keys["alice"])
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ import pytest
 
 import mpc
 from mpc.files import check_writable, replacing, write_text
+from mpc.files.parties import save_key
 from tests.scripts.operators import PROGRAMS, site_fixture  # noqa: F401
 from transport.keys import Key
 
@@ -79,7 +80,7 @@ def test_a_named_pipe_s_reader_gets_the_result(tmp_path):
 def test_an_input_a_key_and_the_program_s_own_socket_are_refused(tmp_path):
     table, key = tmp_path / "table.csv", tmp_path / "alice.key"
     table.write_text("rows")
-    Key.generate().save(key)
+    save_key(Key.generate(), key)
     before = key.read_text()
     with table.open() as read, key.open("a") as appended, socket.socket() as own:
         for descriptor, message in [

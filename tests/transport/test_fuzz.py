@@ -16,6 +16,7 @@ import msgpack
 import numpy as np
 import pytest
 
+from mpc.files.parties import load_key, load_parties, save_key
 from tests.transport.mock_peer import ABORT, CREDIT, MORE, WAITING, feed, first, message
 from tests.transport.support import assert_error, run_pair
 from transport.errors import Error, InputError, MismatchError, PeerError
@@ -23,7 +24,7 @@ from transport.frames import WINDOW
 from transport.handshake import WIRE_VERSION, shake_hands
 from transport.keys import Key
 from transport.link import MAX_FRAME
-from transport.parties import find_routes, load_parties
+from transport.parties import find_routes
 from transport.values import MAX_HEADER, exchange_values, pack, receive_value, unpack
 
 SCALE = int(os.environ.get("TWOPARTY_FUZZ", "1"))
@@ -198,7 +199,7 @@ def test_fuzzed_handshakes():
 def test_fuzzed_parties_and_key_files(tmp_path):
     rng, path = random.Random(4), tmp_path / "file"
     alice, bob = Key(b"a" * 32), Key(b"b" * 32)
-    alice.save(path)
+    save_key(alice, path)
     parties = (
         f'format = 1\n[alice]\npublic_key = "{alice.public.hex()}"\naddress = "a.test:7700"\n'
         f'bind = "[::]:7700"\n[bob]\npublic_key = "{bob.public.hex()}"\n'
@@ -206,8 +207,11 @@ def test_fuzzed_parties_and_key_files(tmp_path):
     texts = ['"', "'''", "[[", "{", "=", "\n", ".", "\u00a0", "\\u0000", "\\n", "1979-05-27", "٣"]
     tokens = [text.encode() for text in texts] + [b"\xff\xfe", b"\0"]
     for sample, read in [
-        (path.read_bytes(), Key.load),
-        (parties.encode(), lambda path: find_routes(path, ["alice", "bob"], "alice", alice)),
+        (path.read_bytes(), load_key),
+        (
+            parties.encode(),
+            lambda path: find_routes(load_parties(path), ["alice", "bob"], "alice", alice),
+        ),
     ]:
         tally = collections.Counter()
         for _ in range(500 * SCALE):
@@ -230,7 +234,7 @@ COSTLY_FILES = {
 @pytest.mark.parametrize("name", COSTLY_FILES)
 def test_a_costly_file_is_refused(tmp_path, name):
     (tmp_path / "file").write_text(COSTLY_FILES[name])
-    assert {kind_of(read, tmp_path / "file") for read in (Key.load, load_parties)} == {InputError}
+    assert {kind_of(read, tmp_path / "file") for read in (load_key, load_parties)} == {InputError}
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import pytest
 import zmq
 
 import mpc
+from mpc.files.parties import load_key, save_key
 from tests.scripts import programs
 from transport.errors import InputError
 from transport.keys import Key
@@ -15,12 +16,12 @@ from transport.keys import Key
 @pytest.mark.parametrize(("own", "open_to_others"), [(0o600, 0o640), (0o400, 0o604)])
 def test_a_key_that_others_can_read_is_refused(tmp_path, own, open_to_others):
     key, path = Key.generate(), tmp_path / "alice.key"
-    key.save(path)
+    save_key(key, path)
     path.chmod(open_to_others)
     with pytest.raises(InputError, match=r"can read the secret key .*alice\.key.*chmod 600"):
-        Key.load(path)
+        load_key(path)
     path.chmod(own)
-    assert Key.load(path) == key
+    assert load_key(path) == key
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,10 @@ import itertools
 
 import pytest
 
+from mpc.files.parties import load_key, load_parties, save_key
 from transport.errors import InputError
 from transport.keys import Key
-from transport.parties import Address, find_routes, load_parties
+from transport.parties import Address, find_routes
 
 KEYS = {name: Key(name.encode().ljust(32, b".")) for name in ("alice", "bob", "carol")}
 ALICE, BOB = (f'[{name}]\npublic_key = "{KEYS[name].public.hex()}"\n' for name in ("alice", "bob"))
@@ -27,7 +28,7 @@ def write(path, **entries):
 
 
 def routes(path, me, names=tuple(KEYS)):
-    found = find_routes(path, names, me, KEYS[me.lower()])
+    found = find_routes(load_parties(path), names, me, KEYS[me.lower()])
     return {route.peer: (route.listens, str(route.address)) for route in found}
 
 
@@ -126,7 +127,7 @@ def test_a_file_from_windows_with_a_pasted_key_reads_the_same(path, encoding):
 def test_another_partys_key_file_is_refused(path):
     write(path, alice='address = "a.test:7700"', bob="")
     with pytest.raises(InputError, match="The key file is not alice's"):
-        find_routes(path, ["alice", "bob"], "alice", KEYS["bob"])
+        find_routes(load_parties(path), ["alice", "bob"], "alice", KEYS["bob"])
 
 
 def test_a_secret_key_in_the_parties_file_is_pointed_out_and_not_quoted(path):
@@ -145,23 +146,23 @@ def test_the_public_key_is_that_of_rfc_7748():
 
 def test_a_key_survives_its_file_and_is_never_shown(path):
     key = Key.generate()
-    key.save(path)
-    assert Key.load(path) == key != Key.generate()
+    save_key(key, path)
+    assert load_key(path) == key != Key.generate()
     assert repr(key) == "Key()"
     whole = path.read_text()
     for damaged in (whole[:-3], whole[:-3] + '"', whole.replace('"', "")):
         path.write_text(damaged)
         with pytest.raises(InputError) as caught:
-            Key.load(path)
+            load_key(path)
         assert key.secret.hex()[:16] not in str(caught.value)
 
 
 def test_a_file_that_is_no_key_file_is_explained(path):
     with pytest.raises(InputError, match="Cannot read"):
-        Key.load(path)
+        load_key(path)
     path.write_text(ALICE)
     with pytest.raises(InputError, match="is not a key file"):
-        Key.load(path)
+        load_key(path)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +175,10 @@ def test_a_file_that_is_no_key_file_is_explained(path):
 )
 def test_a_relay_takes_the_place_of_every_address(path, written, url):
     path.write_text(f'relay = "{written}"\n{ALICE}address = "a.test:1"\n{BOB}')
-    ends = [find_routes(path, ["alice", "bob"], me, KEYS[me])[0] for me in ("alice", "bob")]
+    ends = [
+        find_routes(load_parties(path), ["alice", "bob"], me, KEYS[me])[0]
+        for me in ("alice", "bob")
+    ]
     assert [route.relay for route in ends] == [url, url]
     assert ends[0].listens != ends[1].listens
 

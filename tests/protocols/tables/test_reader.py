@@ -152,12 +152,12 @@ def test_valid_utf_8_is_never_read_as_anything_else(saved, name):
 def test_the_sample_of_a_large_file_may_end_anywhere(saved, monkeypatch, encoding):
     path = saved(("\ufeffa,b\n" + "上😊,é\n" * 9).encode(encoding))
     for size in range(16, 70):
-        monkeypatch.setattr("transport.files.SAMPLE_BYTES", size)
+        monkeypatch.setattr("mpc.files.reading.SAMPLE_BYTES", size)
         assert rows_of(read_table(path)) == [("上😊", "é")] * 9
 
 
 def test_the_encoding_of_the_sample_holds_for_the_rest(saved, monkeypatch):
-    monkeypatch.setattr("transport.files.SAMPLE_BYTES", 40)
+    monkeypatch.setattr("mpc.files.reading.SAMPLE_BYTES", 40)
     start = "a,b\né,1\n" + "x,2\n" * 20
     # The last row alone would be valid UTF-8.
     assert read_table(saved((start + "Ã©,3\n").encode("cp1252")))["a"].cell(21) == "Ã©"
@@ -196,7 +196,7 @@ def test_the_row_limit(saved):
 def test_cells_and_lines_survive_any_batch_boundary(saved, monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(delimited, "BATCH_LENGTH", rng.randrange(40, 200))
-    monkeypatch.setattr("transport.files.SAMPLE_BYTES", rng.randrange(40, 200))
+    monkeypatch.setattr("mpc.files.reading.SAMPLE_BYTES", rng.randrange(40, 200))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator=rng.choice(["\n", "\r\n"]))
     writer.writerow("abc")

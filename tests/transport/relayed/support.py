@@ -10,6 +10,7 @@ import time
 import pytest
 from websockets.sync.client import connect
 
+from mpc.files.parties import load_parties
 from tests.transport import relay as tcp
 from tests.transport.support import PATIENCE, Party, reserved_ports
 from transport.keys import Key
@@ -103,7 +104,9 @@ class Hub:
 
     def start(self, me, program, timeout=PATIENCE, names=("alice", "bob"), **keys):
         key = keys.get(me, self.keys[me])
-        party = Party(me, find_routes(self.write(**keys), names, me, key), key, program, timeout)
+        party = Party(
+            me, find_routes(load_parties(self.write(**keys)), names, me, key), key, program, timeout
+        )
         self.stack.callback(party.join)
         self.stack.callback(party.cancel.set)
         return party

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mpc
+from mpc.files.parties import save_key
 from tests.transport import relay as tcp
 from tests.transport.relayed.support import (  # noqa: F401
     Cutter,
@@ -78,7 +79,7 @@ def test_200_seeded_cuts_each_end_in_the_right_result(hub, monkeypatch):
     cutter = hub.behind(Cutter(hub.port), "wss")
     hub.serve(tls_for(hub, monkeypatch))
     for name, key in hub.keys.items():
-        key.save(hub.folder / name)
+        save_key(key, hub.folder / name)
     parties, rng = hub.write(), random.Random(19)
 
     def short():

@@ -1,4 +1,4 @@
-"""Reading and writing users' files, with errors that name the file and the cause."""
+"""Writing users' files whole or not at all, with errors that name the file and the cause."""
 
 import contextlib
 import os
@@ -12,34 +12,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from mpc.streams import check_stream, is_stream, open_stream
+from mpc.files.streams import check_stream, is_stream, open_stream
+from mpc.typing import FilePath
 from transport.errors import InputError
-from transport.files import (
-    FilePath,
-    check_entries,
-    check_format,
-    create_private,
-    decode,
-    decode_stream,
-    read_text,
-    read_toml,
-)
-from transport.keys import MAX_FILE_BYTES
 
-__all__ = [
-    "FilePath",
-    "check_entries",
-    "check_format",
-    "check_writable",
-    "decode",
-    "decode_stream",
-    "is_same",
-    "printable",
-    "read_text",
-    "read_toml",
-    "replacing",
-    "write_text",
-]
+MAX_KEY_BYTES = 100_000
+"""Of a key file, which is never written over."""
 
 _OPEN_FILES = Path("/proc/self/fd")
 _HELD_OPEN = "it is open in another program"
@@ -60,6 +38,15 @@ def is_same(first: FilePath, second: FilePath) -> bool:
         return os.path.realpath(first) == os.path.realpath(second)
 
 
+def create_private(path: FilePath) -> int:
+    """A descriptor for writing to a new file, which other users cannot read at any moment."""
+    if sys.platform == "win32":
+        from mpc.files import windows
+
+        return windows.create_private(os.fspath(path))
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+
+
 def _has_old_file(path: FilePath) -> bool:
     """Whether there is a file to replace. It refuses one that must stay."""
     if not os.path.basename(path):
@@ -76,7 +63,7 @@ def _has_old_file(path: FilePath) -> bool:
 
 def _refuse_key(path: FilePath) -> None:
     with open(path, "rb") as file:
-        start = file.read(MAX_FILE_BYTES)
+        start = file.read(MAX_KEY_BYTES)
     if _SECRET_KEY.search(start.replace(b"\0", b"")):  # the zeros are those of UTF-16
         raise InputError(f"{path} is a secret key. Choose another output file.")
 

@@ -3,17 +3,14 @@
 import codecs
 import itertools
 import logging
-import os
 import re
-import sys
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator
 from typing import Any, BinaryIO
 
+from mpc.typing import FilePath
 from transport.errors import InputError
-
-FilePath = str | os.PathLike[str]
 
 MAX_TOML_BYTES = 4_000_000
 SAMPLE_BYTES = 64_000_000
@@ -126,12 +123,3 @@ def check_entries(table: Collection[str], allowed: Collection[str], where: str) 
             raise InputError(
                 f"{where} has an unknown entry {entry[:60]!r}. It may have: {', '.join(allowed)}."
             )
-
-
-def create_private(path: FilePath) -> int:
-    """A descriptor for writing to a new file, which other users cannot read at any moment."""
-    if sys.platform == "win32":
-        from transport import windows
-
-        return windows.create_private(os.fspath(path))
-    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

@@ -7,7 +7,7 @@ import stat
 import sys
 from typing import BinaryIO
 
-from transport.files import FilePath
+from mpc.typing import FilePath
 
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(\d+)(?:/task/\d+)?)/fd/(\d{1,9})")
 _MAX_LINKS = 40
