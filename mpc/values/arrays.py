@@ -72,7 +72,7 @@ class Value(Shaped):
         vars(changed).update(vars(self), _invalid=invalid)
         return changed
 
-    def _with_noise(self, samples: Samples) -> Self:
+    def _with_noise(self, samples: Samples | None) -> Self:
         changed = object.__new__(type(self))
         vars(changed).update(vars(self), _noise=samples)
         return changed

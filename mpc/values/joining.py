@@ -22,6 +22,7 @@ def join(parts: Sequence[V], axis: int = 0) -> V:
     first, *others = parts
     rest = [each._elements() for each in others]
     details = [each._fingerprint for each in others]
+    first = first._with_noise(None) if first._noise else first
     joined = first._rearrange(lambda own: np.concatenate([own, *rest], axis), axis, *details)
     if isinstance(joined, Shares):
         shares = [each for each in parts if isinstance(each, Shares)]

@@ -130,6 +130,7 @@ def test_lookups_by_digits(entries):
     assert np.array_equal(checked(program, index, None, "wan")["alice"], expected)
 
 
+@pytest.mark.counts
 def test_a_small_batch_is_garbled_and_a_large_one_takes_few_rounds():
     def program(s, count):
         a, b = s.inputs(np.arange(count), mpc.UInt(32))

@@ -74,6 +74,7 @@ def test_the_seeds_of_a_batch_are_never_handed_out(small_batches, monkeypatch):
 @pytest.mark.parametrize(
     ("ours", "published"), [(ferret.FIRST, (850, 2**16, 10)), (ferret.LATER, (1900, 2**19, 13))]
 )
+@pytest.mark.counts
 def test_the_real_parameters_are_harder_than_their_source(ours, published):
     trees, secret, depth = published
     rows = ours.trees << ours.depth
@@ -90,6 +91,7 @@ def test_the_real_parameters_give_random_choices_at_the_cost_foreseen():
     assert counted(cost) == counted(transfer("alice", counts, mpc.simulate)[0])
 
 
+@pytest.mark.counts
 def test_the_network_is_an_option():
     with pytest.raises(mpc.InputError, match="lan or wan"):
         mpc.run_local(as_protocol(lambda s: None), options={"network": "5g"})

@@ -134,6 +134,7 @@ def test_noise_that_hides_passes():
         by_hand = [x[i] + noise[2, i] for i in range(3)]
         total = s.noised(x.sum(), 1e-9)
         others = x - s.laplace(1e-9, 3) / 100, x + s.laplace(1e-9, 3) * 0.01, x + total - total
+        assert mpc.stack([s.laplace(1), s.laplace(2)]).shape == (2,)
         return s.reveal(mpc.stack([x + noise[0], noise[1] + x, mpc.stack(by_hand), *others]))
 
     assert both(program, runner=mpc.simulate).tolist() == [[2.5, 4, 6]] * 6

@@ -83,6 +83,7 @@ def test_parties_on_different_kernels_finish_together(names, monkeypatch):
     assert used == set(names)
 
 
+@pytest.mark.counts
 def test_the_report_has_sections_and_every_opening():
     cost = mpc.simulate(everything, alice=ALICE, bob=BOB).cost
     garbled, inner, shared = cost.sections.values()
