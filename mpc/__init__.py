@@ -22,7 +22,7 @@ from mpc.values.functions.sorting import argsort, sort
 from mpc.values.secret.arithmetic import exp, log, sqrt
 from mpc.values.secret.fuse import fuse
 from mpc.values.shares.lookup import lookup
-from mpc.values.types import Bit, Fixed, Int, Type, UInt
+from mpc.values.types import Bit, Fixed, Float, Int, Type, UInt
 from transport.errors import Error, InputError, MismatchError, PeerError, ProtocolError
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "Declaration",
     "Error",
     "Fixed",
+    "Float",
     "InputError",
     "Int",
     "Learns",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,11 +16,14 @@ from mpc.values import opening
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context
 from mpc.values.functions import permuting
-from mpc.values.types import Type, checked
-from transport.errors import InputError, MismatchError
+from mpc.values.types import Bit, Float, Int, Type, UInt, checked, of_values
+from transport.errors import InputError, MismatchError, PeerError
 
 MAX_ANNOUNCED_BITS = 1 << 28
 """Of an input whose shape the peer announces. Each bit takes 16 bytes here."""
+
+_DTYPES = (Bit, Float(32), Float(64), *(t(bits) for t in (Int, UInt) for bits in (8, 16, 32, 64)))
+"""The types that an input can take from its dtype. Its owner announces the place in this list."""
 
 
 def as_shape(shape: int | Sequence[int]) -> Shape:
@@ -84,7 +87,7 @@ class Pair:
     ) -> tuple[Array | None, dict[str, Shape | None], int]:
         """Begin a step on private values. It gives this party's raw integers if it is an owner,
         each owner's shape, and the step's fingerprint."""
-        raw = checked(type_).encode(value, "The input") if self.me in owners else None
+        raw = type_.encode(value, "The input") if self.me in owners else None
         declared = None if shape is None else as_shape(shape)
         if raw is not None and declared not in (None, raw.shape):
             raise InputError(f"The input has the shape {raw.shape}, and `shape` says {declared}.")
@@ -98,10 +101,20 @@ class Pair:
         return raw, shapes, source
 
     def input(
-        self, value: object, type_: Type, owners: Sequence[str], shape: int | Sequence[int] | None
+        self,
+        value: object,
+        type_: Type | None,
+        owners: Sequence[str],
+        shape: int | Sequence[int] | None,
     ) -> list[Secret]:
+        if type_ is None:
+            types = self._owners_types(value, owners)
+            if len(set(types)) > 1:
+                pairs = zip(types, owners, strict=True)
+                return [self.input(value, each, [owner], shape)[0] for each, owner in pairs]
+            type_ = types[0]
         # The type is in the step's name, so that an error shows both parties' types.
-        step = f"input {checked(type_)} from {' and '.join(owners)}"
+        step = f"input {checked(type_, floats=True)} from {' and '.join(owners)}"
         raw, shapes, source = self.declare(step, value, type_, owners, shape)
         secrets = []
         for owner in owners:
@@ -112,6 +125,17 @@ class Pair:
             wires = self.context.backend.input(bits, (*size, type_.bits))
             secrets.append(Secret(self.context, wires, type_, made))
         return secrets
+
+    def _owners_types(self, value: object, owners: Sequence[str]) -> list[Type]:
+        own = of_values(value, "The input") if self.me in owners else None
+        self.context.begin_source(f"input with no type from {' and '.join(owners)}")
+        self.context.has_untyped_input = True
+        place = None if own is None else (_DTYPES.index(own),)
+        heard = self.announce("type of input", place, self.peer in owners, 0)
+        if heard is not None and heard not in [(i,) for i in range(len(_DTYPES))]:
+            raise PeerError.malformed(self.peer, "type of input")
+        places = {self.me: place, self.peer: heard}
+        return [_DTYPES[cast(Shape, places[owner])[0]] for owner in owners]
 
     def permute(
         self, x: Any, order: object, owner: str, distinct: bool, shape: int | Sequence[int] | None

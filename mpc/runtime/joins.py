@@ -24,7 +24,7 @@ def join(
     pair: Pair, given: object, values: object, type_: Type, owner: str, skips_repeats: bool
 ) -> tuple[Secret, Secret]:
     """Whether each of the seeker's keys is among the owner's, and its value or else 0."""
-    checked(type_)
+    checked(type_, floats=True)
     keys = read_keys(given)
     raw = _owners_values(keys, values, type_, skips_repeats) if pair.me == owner else None
     # What both must agree on is in the step's name, so that an error shows both parties' choices.

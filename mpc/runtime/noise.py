@@ -16,12 +16,19 @@ from mpc.values.noise import Samples
 from mpc.values.plain import exactly, whole
 from mpc.values.scale import Scale
 from mpc.values.shares.conversions import bounds_of, ring_for, ring_of
-from mpc.values.types import Type, checked
+from mpc.values.types import Fixed, Float, Type, UInt, checked
 from transport.errors import InputError
+
+_NOISED_FLOATS = Fixed(96, 16)
+"""Noise hides a value only on a grid, so floats are rounded to one."""
 
 
 def uniform(context: Context, type_: Type, shape: Shape) -> Secret:
-    """Each party draws its own XOR shares."""
+    """Each party draws its own XOR shares. Floats lie in [0, 1), as NumPy's do."""
+    if isinstance(type_, Float):
+        digits = int(np.finfo(type_.dtype).nmant) + 1
+        steps = uniform(context, UInt(digits), shape).astype(UInt(digits + 1))
+        return steps.view(Fixed(digits + 1, digits)).astype(type_)
     made = context.begin_source(f"random {checked(type_)}", shape)
     bits = draw_bits(Random(), math.prod(shape) * type_.bits).reshape(*shape, type_.bits)
     return Secret(context, context.backend.from_xor_shares(bits), type_, made)
@@ -48,6 +55,7 @@ def laplace(context: Context, b: object, shape: Shape, scale: int, modulus: int)
 
 def noised(context: Context, x: object, b: object) -> Shares:
     if isinstance(x, Secret):
+        x = x.astype(_NOISED_FLOATS) if isinstance(x.type, Float) else x
         x = x.to_shares(ring_for(bounds_of(x.type) + Interval.of_bits(64)).modulus)
     if not isinstance(x, Shares):
         raise InputError(

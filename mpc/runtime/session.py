@@ -20,7 +20,7 @@ from mpc.values.operands import add_operands
 from mpc.values.secret import circuits, wiring
 from mpc.values.shares import inputs as share_inputs
 from mpc.values.shares import polynomials
-from mpc.values.types import Type, checked
+from mpc.values.types import Type, checked, of_values
 from transport.errors import InputError, PeerError
 from transport.values import DEFAULT_LIMIT, exchange_values, receive_value, send_value
 
@@ -80,26 +80,36 @@ class Session:
         return session
 
     def inputs(
-        self, value: object, type: Type, *, shape: int | Sequence[int] | None = None
+        self, value: object, type: Type | None = None, *, shape: int | Sequence[int] | None = None
     ) -> tuple[Secret, Secret]:
         """Each party passes its own value, and both get both, in the order of `parties`.
 
-        The shapes become public, and may differ. A `shape` fixes both, and saves a round.
+        The shapes become public, and may differ. A `shape` fixes both, and saves a round. With no
+        `type`, each value takes that of its dtype, which becomes public too and takes a round.
+
+        Example:
+            a, b = s.inputs(own)
         """
         pair = self._pair()
         both = dict(zip(pair.parties, pair.input(value, type, pair.parties, shape), strict=True))
         return both[self.parties[0]], both[self.parties[1]]
 
     def input(
-        self, value: object, type: Type, *, owner: str, shape: int | Sequence[int] | None = None
+        self,
+        value: object,
+        type: Type | None = None,
+        *,
+        owner: str,
+        shape: int | Sequence[int] | None = None,
     ) -> Secret:
         """The value of `owner` alone. What the other party passes is ignored."""
         return self._pair().input(value, type, [self._known(owner)], shape)[0]
 
-    def constant(self, value: object, type: Type) -> Secret:
-        """Public numbers as a secret array."""
+    def constant(self, value: object, type: Type | None = None) -> Secret:
+        """Public numbers as a secret array, by default in the type of their dtype."""
         add_operands(self._pair().context, value)
-        return wiring.constant(self._pair().context, value, checked(type))
+        type = of_values(value, wiring.PUBLIC) if type is None else checked(type, floats=True)
+        return wiring.constant(self._pair().context, value, type)
 
     def shares(
         self, addend: object, *, modulus: int = 2**64, scale: int = 1, bits: int | None = None

@@ -1,11 +1,16 @@
 """Secret arrays and shares. Importing this package fills the table of their operations."""
 
+from mpc.values.floats import arithmetic as float_arithmetic
+from mpc.values.floats import linalg, ordering, promotion
+from mpc.values.floats import sums as float_sums
 from mpc.values.functions import (
     contractions,
     counting,
     extremes,
+    formulas,
     indexing,
     logic,
+    masking,
     moving,
     reals,
     reductions,
@@ -28,10 +33,17 @@ __all__ = [
     "counting",
     "division",
     "extremes",
+    "float_arithmetic",
+    "float_sums",
+    "formulas",
     "indexing",
+    "linalg",
     "logic",
+    "masking",
     "moving",
+    "ordering",
     "products",
+    "promotion",
     "reals",
     "reductions",
     "secret_arithmetic",

@@ -9,12 +9,13 @@ import numpy as np
 from mpc.primitives.rings import Ring
 from mpc.typing import Array
 from mpc.values.context import Context, Operand, fingerprint
+from mpc.values.dispatch import call_function
 from mpc.values.interval import Interval
 from mpc.values.layout import Axis, S, Shaped
 from mpc.values.noise import Samples
 from mpc.values.scale import Scale
-from mpc.values.table import call
-from mpc.values.types import Type
+from mpc.values.table import Kind, call
+from mpc.values.types import Float, Type
 from transport.errors import InputError
 
 V = TypeVar("V", bound="Value")
@@ -49,7 +50,8 @@ class Places(Generic[V]):
 
 
 class Value(Shaped):
-    """The operators and methods that both kinds have."""
+    """The operators and methods that both kinds have. A reduction's `masking` is NumPy's `where=`,
+    and for `min` and `max` also `initial=`."""
 
     _invalid: "Secret | None" = None
     """Which elements are invalid, if any can be. See `mpc.values.validity`."""
@@ -63,6 +65,7 @@ class Value(Shaped):
     __floordiv__, __rfloordiv__ = _operator("floor_divide"), _operator("floor_divide", True)
     __mod__, __rmod__ = _operator("remainder"), _operator("remainder", True)
     __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", True)
+    __pow__, __rpow__ = _operator("power"), _operator("power", True)
 
     def _with_flags(self, invalid: "Secret | None") -> Self:
         """The same numbers, with these flags in place of their own."""
@@ -99,9 +102,6 @@ class Value(Shaped):
     def __abs__(self) -> Self:
         return call("absolute", self)
 
-    def __pow__(self, exponent: int) -> Self:
-        return call("power", self, exponent)
-
     def __lt__(self, other: object) -> "Secret":
         return call("less", self, other)
 
@@ -131,6 +131,14 @@ class Value(Shaped):
         """`x.at[i].set(v)` and `x.at[i].add(v)` give a changed copy. Both may be secret."""
         return Places(self)
 
+    def astype(self, type: Any) -> "Secret":
+        """The same numbers in one of our types, or of NumPy's such as `float`.
+
+        Among integers and fixed point they are rounded down, which costs nothing. To `int` or from
+        a float, the fraction is cut off, as in NumPy.
+        """
+        return call("astype", self, type)
+
     def clip(
         self, low: object = None, high: object = None, *, min: object = None, max: object = None
     ) -> Self:
@@ -159,40 +167,44 @@ class Value(Shaped):
         """Stable, whatever the `kind`."""
         return call("argsort", self, axis)
 
-    def any(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
-        return call("any", self, axis, keepdims=keepdims)
+    def any(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> "Secret":
+        return call_function(np.any, (self, axis), {"keepdims": keepdims, **masking})
 
-    def all(self, axis: Axis = None, *, keepdims: bool = False) -> "Secret":
-        return call("all", self, axis, keepdims=keepdims)
+    def all(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> "Secret":
+        return call_function(np.all, (self, axis), {"keepdims": keepdims, **masking})
 
-    def prod(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        return call("prod", self, axis, keepdims=keepdims)
+    def prod(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> Self:
+        return call_function(np.prod, (self, axis), {"keepdims": keepdims, **masking})
 
     def cumprod(self, axis: int | None = None) -> Self:
         return call("cumprod", self, axis)
 
-    def var(self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> "Secret":
-        return call("var", self, axis, ddof=ddof, keepdims=keepdims)
+    def var(
+        self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False, **masking: Any
+    ) -> "Secret":
+        return call_function(np.var, (self, axis), {"ddof": ddof, "keepdims": keepdims, **masking})
 
-    def std(self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> "Secret":
-        return call("std", self, axis, ddof=ddof, keepdims=keepdims)
+    def std(
+        self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False, **masking: Any
+    ) -> "Secret":
+        return call_function(np.std, (self, axis), {"ddof": ddof, "keepdims": keepdims, **masking})
 
-    def sum(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
+    def sum(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> Self:
         """A secret array's sum is exact, in a type that is wide enough."""
-        return call("sum", self, axis, keepdims=keepdims)
+        return call_function(np.sum, (self, axis), {"keepdims": keepdims, **masking})
 
-    def mean(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        """Exact on shares. A secret array's is rounded down, for integers to 16 fraction bits."""
-        return call("mean", self, axis, keepdims=keepdims)
+    def mean(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> Self:
+        """Exact on shares, rounded down in fixed point, and a float for integers."""
+        return call_function(np.mean, (self, axis), {"keepdims": keepdims, **masking})
 
     def cumsum(self, axis: int | None = None) -> Self:
         return call("cumsum", self, axis)
 
-    def min(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        return call("min", self, axis, keepdims=keepdims)
+    def min(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> Self:
+        return call_function(np.min, (self, axis), {"keepdims": keepdims, **masking})
 
-    def max(self, axis: Axis = None, *, keepdims: bool = False) -> Self:
-        return call("max", self, axis, keepdims=keepdims)
+    def max(self, axis: Axis = None, *, keepdims: bool = False, **masking: Any) -> Self:
+        return call_function(np.max, (self, axis), {"keepdims": keepdims, **masking})
 
     def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> "Secret":
         """The index of the least value, as Int(32). The lowest wins a tie."""
@@ -205,8 +217,6 @@ class Value(Shaped):
 class Secret(Value):
     """An array of numbers of one `type`, as bits that neither party can see."""
 
-    _kind = "secret"
-
     def __init__(self, context: Context, wires: Array, type_: Type, fingerprint_: int) -> None:
         self._context = context
         self._data = wires
@@ -216,6 +226,17 @@ class Secret(Value):
     def __repr__(self) -> str:
         return f"Secret({self.type}, shape={self._data.shape[:-1]})"
 
+    @property
+    def _kind(self) -> Kind:
+        if self.type.is_integer:
+            return "integer"
+        return "float" if isinstance(self.type, Float) else "secret"
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The narrowest of NumPy's that holds the numbers."""
+        return self.type.dtype
+
     __and__, __rand__ = _operator("bitwise_and"), _operator("bitwise_and", True)
     __or__, __ror__ = _operator("bitwise_or"), _operator("bitwise_or", True)
     __xor__, __rxor__ = _operator("bitwise_xor"), _operator("bitwise_xor", True)
@@ -224,10 +245,6 @@ class Secret(Value):
 
     def __invert__(self) -> "Secret":
         return call("invert", self)
-
-    def astype(self, type: Type) -> "Secret":
-        """The same numbers in another type: rounded down, then wrapped. It costs nothing."""
-        return call("astype", self, type)
 
     def view(self, type: Type) -> "Secret":
         """The same bits as another type of the same width."""
@@ -248,8 +265,6 @@ class Shares(Value):
     """An array of which each party holds a summand. The value is the representative of the sum in
     [−modulus/2, modulus/2), divided by `scale`."""
 
-    _kind = "shares"
-
     def __init__(
         self,
         context: Context,
@@ -268,6 +283,15 @@ class Shares(Value):
 
     def __repr__(self) -> str:
         return f"Shares(bits={self.bits}, shape={self.shape})"
+
+    @property
+    def _kind(self) -> Kind:
+        return "shares"
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """That of the revealed numbers."""
+        return np.dtype(float if self.scale > 1 else np.int64 if self.bits <= 64 else object)
 
     @property
     def local(self) -> Array:

@@ -128,6 +128,7 @@ class Context:
         self.lockstep = backend.channel.lockstep
         self.checks_overflow = checks_overflow
         self.is_open = True
+        self.has_untyped_input = False
         self._thread = threading.get_ident()
         self._sources = 0
 

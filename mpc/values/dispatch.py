@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mpc.values.table import OPERATIONS, call, find
+from mpc.values.table import call, find, is_known
 from transport.errors import InputError
 
 SYNONYMS = {
@@ -16,8 +16,6 @@ SYNONYMS = {
     "around": "round",
     "fabs": "absolute",
     "fix": "trunc",
-    "fmax": "maximum",
-    "fmin": "minimum",
 }
 
 _LENGTH = "the length of its result would give the values away"
@@ -44,8 +42,7 @@ _NO_EFFECT = {"kind", "stable", "subok", "overwrite_input", "assume_unique", "op
 _INSTEAD = {
     "out": "A secret value cannot be written into an array, by out= or by `array += x`. Assign "
     "the result, as in total = total + x.",
-    "where": "Secret arrays and shares take no where=. Replace the other values first, as in "
-    "np.where(mask, x, 0).sum().",
+    "where": "On secret values, only reductions take where=. Use np.where(mask, new, old).",
     "dtype": "Secret arrays and shares take no dtype= here. Convert first, with .astype.",
 }
 
@@ -67,24 +64,28 @@ def _call(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
     name = SYNONYMS.get(name, name)
     if reason := REFUSALS.get(name.rpartition(".")[2]):
         raise InputError(f"np.{name} cannot work on secret values: {reason}.")
-    if (name, "secret") not in OPERATIONS and (name, "shares") not in OPERATIONS:
+    if not is_known(name):
         raise InputError(
             f"np.{name} does not work on secret values. Build it from the functions in "
-            "docs/numpy.md, or use mpc.lookup(table, index) for any function of a small integer."
+            "docs/numpy.md, or use mpc.approximate or mpc.lookup for any function of one number."
         )
     options = {
         key: value
         for key, value in options.items()
         if key not in _NO_EFFECT and not (key in _INSTEAD and value is None)
     }
+    if options.keys() & {"where", "initial"} and is_known(f"{name} where"):
+        name = f"{name} where"
     signature = _signature(find(name, *arguments, *options.values()))
-    if refused := options.keys() & _INSTEAD.keys():
+    if refused := options.keys() & _INSTEAD.keys() - signature.parameters.keys():
         raise InputError(_INSTEAD[min(refused)])
     try:
         signature.bind(*arguments, **options)
     except TypeError as error:
         known = ", ".join(signature.parameters)
-        raise InputError(f"np.{name} takes only ({known}) on secret values: {error}.") from None
+        raise InputError(
+            f"np.{name.split()[0]} takes only ({known}) on secret values: {error}."
+        ) from None
     return call(name, *arguments, **options)
 
 

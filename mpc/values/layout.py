@@ -4,7 +4,7 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, NoReturn, Self, TypeVar, cast
+from typing import Any, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 
@@ -37,10 +37,14 @@ class Shaped(ABC):
 
     __array_ufunc__ = _Ufuncs()
     __pandas_priority__ = 10_000  # so that `column + secret` comes to us
-    _kind: ClassVar[Kind]
     _context: Context
     _data: Array
     _fingerprint: int
+
+    @property
+    @abstractmethod
+    def _kind(self) -> Kind:
+        """Which of the table's operations it takes."""
 
     @abstractmethod
     def _with(self, data: Array, fingerprint_: int) -> Self:

@@ -40,6 +40,10 @@ def follow(name: str, operands: tuple[Any, ...], result: Any) -> Any:
     samples, others = noise._noise, [each for each in operands if each is not noise]
     hidden = [each for each in others if hasattr(each, "_noise") and not each._noise]
     if name in ("add", "subtract") and hidden:
+        if result._kind == "float":
+            raise InputError(
+                "The last digits of a float would show through the noise. Use s.noised(x, b)."
+            )
         _use(samples, result.shape, _step(hidden[0]))
         return result
     if name in ("multiply", "divide") and others and not hasattr(others[0], "_noise"):

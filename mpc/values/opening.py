@@ -9,6 +9,7 @@ from mpc.primitives.integers import from_bits
 from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import author_line
+from mpc.values.interval import Interval
 from mpc.values.plain import divided, position
 from mpc.values.types import Fixed, Int
 from transport.errors import InputError
@@ -67,6 +68,10 @@ def integers(value: Secret | Shares, mine: Array, theirs: Array) -> Array:
 def numbers(value: Secret | Shares, raw: Array) -> Array:
     """What the author gets for the raw integers."""
     if isinstance(value, Secret):
+        # A sum of int64 has more bits here, and an author who chose no type expects NumPy's array.
+        is_wide = raw.dtype == object and value.type.is_integer and value._context.has_untyped_input
+        if is_wide and Interval.of_bits(64).holds_all(raw):
+            return raw.astype(np.int64)
         return value.type.decode(raw)
     if value.scale > 1:
         return divided(raw, value.scale)

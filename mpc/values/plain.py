@@ -20,8 +20,8 @@ def whole(value: object, name: str, least: int, most: int | None = None) -> int:
     return int(value)
 
 
-def plain(value: object, what: str) -> Array:
-    """Finite numbers as an array, with none of them rounded on the way."""
+def plain(value: object, what: str, *, finite: bool = True) -> Array:
+    """Numbers as an array, with none of them rounded on the way."""
     refuse_masked(value, what)
     try:
         array = np.asarray(value)
@@ -34,9 +34,9 @@ def plain(value: object, what: str) -> Array:
         is_wide = array.dtype.kind == "u" and array.itemsize == 8
         return array.astype(np.uint64 if is_wide else np.int64, copy=False)
     if array.dtype.kind == "f":
-        bad = ~np.isfinite(array)
+        bad = ~np.isfinite(array) & finite
     else:
-        bad = np.array([not _is_number(each) for each in array.flat], bool).reshape(array.shape)
+        bad = np.array([not _is_number(e, finite) for e in array.flat], bool).reshape(array.shape)
     if bad.any():
         found = array[bad][0]
         kind = "not finite" if isinstance(found, float | np.floating) else type(found).__name__
@@ -54,10 +54,20 @@ def _unconverted(value: Any) -> Array:
     return np.asarray(value, object)
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object, finite: bool) -> bool:
     if isinstance(value, numbers.Rational | np.bool_):
         return True
-    return isinstance(value, float | np.floating) and math.isfinite(value)
+    return isinstance(value, float | np.floating) and (math.isfinite(value) or not finite)
+
+
+def has_floats(value: object, what: str) -> bool:
+    """Whether plain numbers are floats by their type, whatever their values."""
+    if value is None or isinstance(value, int | float):
+        return isinstance(value, float)
+    array = plain(value, what, finite=False)
+    if array.dtype == object:
+        return any(isinstance(each, float | np.floating) for each in array.flat)
+    return array.dtype.kind == "f" and (array.size > 0 or isinstance(value, np.ndarray))
 
 
 def exactly(value: Any) -> Fraction:

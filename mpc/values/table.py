@@ -10,14 +10,24 @@ from mpc.values import noise
 from mpc.values.operands import compares_operands
 from transport.errors import InputError
 
-Kind = Literal["secret", "shares"]
+Kind = Literal["secret", "shares", "float", "integer", "to float"]
+"""A value is a `float` array, an `integer` array (or bits), any other `secret` array, or `shares`.
+An operation `to float` takes values of every kind, and converts them."""
 F = TypeVar("F", bound=Callable[..., Any])
 
 OPERATIONS: dict[tuple[str, Kind], Callable[..., Any]] = {}
 
+_TRIED: dict[Kind, tuple[Kind, ...]] = {
+    "float": ("float", "to float", "secret"),
+    "shares": ("shares", "to float"),
+    "secret": ("secret", "to float"),
+    "integer": ("integer", "to float", "secret"),
+}
+"""The first of these kinds that an argument has says where the operation is sought."""
+
 
 def operation(name: str, kind: Kind | None = None) -> Callable[[F], F]:
-    """Enter a function into the table, for one kind of value or for both."""
+    """Enter a function into the table, for one kind of value or for all."""
 
     def enter(function: F) -> F:
         function = compares_operands(function)
@@ -28,13 +38,22 @@ def operation(name: str, kind: Kind | None = None) -> Callable[[F], F]:
     return enter
 
 
+def is_known(name: str) -> bool:
+    return any((name, kind) in OPERATIONS for kind in ("secret", "shares", "to float"))
+
+
+def kind_of(value: object) -> Kind | None:
+    """None for a public value."""
+    return value._kind if hasattr(type(value), "_kind") else None  # type: ignore[attr-defined]
+
+
 def find(name: str, *arguments: object) -> Callable[..., Any]:
-    """The operation for these arguments: that of shares if any of them is shares."""
-    has_shares = any(getattr(type(each), "_kind", None) == "shares" for each in arguments)
-    function = OPERATIONS.get((name, "shares" if has_shares else "secret"))
-    if function is None:
-        raise InputError(f"Shares have no `{name}`. Convert them first, with .to_secret().")
-    return function
+    """The operation for these arguments."""
+    kinds = set(map(kind_of, arguments))
+    for kind in _TRIED[next((each for each in _TRIED if each in kinds), "secret")]:
+        if function := OPERATIONS.get((name, kind)):
+            return function
+    raise InputError(f"Shares have no `{name}`. Convert them first, with .to_secret().")
 
 
 def call(name: str, /, *arguments: Any, **options: object) -> Any:

@@ -70,6 +70,16 @@ def multiply(s: mpc.Session, given: Setup, count: int = 100_000, length: int = 1
     return Job(lambda: _chain(a, b, length), lambda c: np.array_equal(s.reveal(c), expected))
 
 
+def floats(s: mpc.Session, given: Setup, operation: np.ufunc, count: int) -> Job:
+    """Element-wise, on Float(32). The check is to the bit."""
+    own, both = _sample(s, 2**32, given.size(count))
+    own, (x, y) = (((each - 2.0**31) / 1000).astype(np.float32) for each in (own, both))
+    a, b = s.inputs(own)
+    operation(a[:0], b[:0])  # builds the circuit
+    expected = operation(x, y)
+    return Job(lambda: operation(a, b), lambda c: np.array_equal(s.reveal(c), expected), len(own))
+
+
 def aes(s: mpc.Session, given: Setup, count: int, scheme: str = "half-gates") -> Job:
     circuit = mpc.load_circuit(given.circuit) if given.circuit else aes_circuit()
     pairs = mpc.Random(b"benchmark").bytes(32 * given.size(count)).reshape(-1, 2, 16)
@@ -194,6 +204,10 @@ WORKLOADS = {
     "relay": Workload("Bulk transfer through a relay", "B", transfer, is_default=False),
     "garble": Workload("Garbling alone, one core", "AND", garble),
     "multiply": Workload("32-bit products", "AND", multiply),
+    "float-add": Workload("Float(32) sums", "sums", _with(floats, operation=np.add, count=100_000)),
+    "float-multiply": Workload(
+        "Float(32) products", "products", _with(floats, operation=np.multiply, count=50_000)
+    ),
     "aes": Workload("AES-128, batch of 20,000", "AND", _with(aes, count=20_000)),
     "aes-one": Workload("One AES-128", "AND", _with(aes, count=1)),
     "classic": Workload(

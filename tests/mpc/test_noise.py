@@ -128,6 +128,13 @@ def test_noise_that_would_not_hide_is_refused(message, mistake):
         cost(lambda s: mistake(s, s.shares([1.25, 2, 3], scale=100)))
 
 
+def test_floats_are_rounded_to_the_steps_of_their_noise():
+    with pytest.raises(mpc.InputError, match="digits of a float"):
+        cost(lambda s: s.constant(0.1) + s.laplace(1, scale=2**16))
+    noised = both(lambda s: s.reveal(s.noised(s.constant([0.1, 1e10]), 1)), runner=mpc.simulate)
+    assert (noised * 2**16 % 1 == 0).all() and 0 < abs(noised - [0.1, 1e10]).max() < 100
+
+
 def test_noise_that_hides_passes():
     def program(s):
         x, noise = s.shares([1.25, 2, 3], scale=100), s.laplace(1e-9, (3, 3), scale=200)

@@ -9,8 +9,9 @@ from mpc.values.arrays import Secret, Shares
 from mpc.values.functions.logic import as_array
 from mpc.values.interval import Interval
 from mpc.values.secret.sums import matrix_product
+from mpc.values.secret.wiring import common_type
 from mpc.values.table import operation
-from mpc.values.types import Int, promote
+from mpc.values.types import Float, Int, promote
 from transport.errors import InputError
 
 
@@ -45,7 +46,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     rows, columns = a.shape[: a.ndim - len(sizes)], b.shape[len(sizes) :]
     x = a.reshape(math.prod(rows), math.prod(sizes))
     y = b.reshape(math.prod(sizes), math.prod(columns))
-    if isinstance(x, Shares) or isinstance(y, Shares):
+    if isinstance(x, Shares) or isinstance(y, Shares) or isinstance(common_type([x, y]), Float):
         return (x @ y).reshape(rows + columns)
     return matrix_product(_holding(x, y), _holding(y, x), is_exact=True).reshape(rows + columns)
 

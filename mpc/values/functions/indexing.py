@@ -100,8 +100,34 @@ def compress(condition: Any, a: Any, axis: int | None = None) -> Any:
     return moved(lambda places: np.compress(condition, places, axis), [a])
 
 
+def _has_public_arrays(parts: Sequence[Any]) -> bool:
+    """Whether they are one secret index beside public integers, of which some are arrays."""
+    public = [np.asarray(part) for part in parts if not isinstance(part, Value)]
+    are_integers = all(each.dtype.kind in "iu" for each in public)
+    return len(public) == len(parts) - 1 and are_integers and any(each.ndim for each in public)
+
+
+def _by_arrays(x: Any, parts: Sequence[Any]) -> Any:
+    """As A[np.arange(n), i]. The public indices choose a lane, and the secret one a place in it."""
+    [axis] = [i for i, part in enumerate(parts) if isinstance(part, Value)]
+    index, public = as_index(parts[axis]), (*parts[:axis], *parts[axis + 1 :])
+    if index.type == Bit and index.ndim:
+        raise InputError(_MASK)
+    lanes = np.moveaxis(x, axis, 0)[(slice(None), *public)]
+    rest = x.shape[len(parts) :]
+    own = lanes.shape[1 : lanes.ndim - len(rest)]
+    shape = broadcast(own, index.shape)
+    columns = np.broadcast_to(np.arange(math.prod(own)).reshape(own), shape).ravel()
+    options = lanes.reshape(len(lanes), math.prod(own), math.prod(rest))
+    picked = _picked(options, index.broadcast_to(shape).ravel(), columns)
+    return picked.reshape((*shape, *rest))
+
+
 @operation("index")
 def index_by_secrets(x: V, parts: Sequence[Any]) -> V:
+    if _has_public_arrays(parts) and len(parts) <= x.ndim:
+        picked: V = _by_arrays(x, parts)
+        return picked
     secrets: list[Any] = [p for p in parts if not isinstance(p, slice | numbers.Integral)]
     if (
         len(parts) > x.ndim
@@ -109,8 +135,8 @@ def index_by_secrets(x: V, parts: Sequence[Any]) -> V:
         or sum(part.ndim > 0 for part in secrets) > 1
     ):
         raise InputError(
-            "Beside a secret index, there may be slices, integers and secret scalars, one for "
-            "each axis. For one element of each row, use np.take_along_axis."
+            "Beside a secret index, there may be slices, integers and secret scalars, or else "
+            "public arrays of integers, one for each axis."
         )
     picks = [i for i, part in enumerate(parts) if not isinstance(part, slice)]
     if picks[-1] - picks[0] >= len(picks) and any(part.ndim for part in secrets):

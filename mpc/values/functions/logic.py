@@ -19,7 +19,7 @@ from transport.errors import InputError
 
 def as_array(x: object) -> Any:
     """A hidden array as it is, and public numbers as a checked array."""
-    return x if isinstance(x, Value) else plain(x, PUBLIC)
+    return x if isinstance(x, Value) else plain(x, PUBLIC, finite=False)
 
 
 def as_bits(x: object) -> Any:
@@ -80,7 +80,7 @@ def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
 
 @operation("digitize")
 def digitize(x: Any, bins: Any, right: bool = False) -> Any:
-    steps = None if isinstance(bins, Value) else np.diff(plain(bins, PUBLIC).astype(object).ravel())
+    steps = None if isinstance(bins, Value) else np.diff(as_array(bins).astype(object).ravel())
     if steps is None or (steps < 0).any():
         raise InputError("np.digitize takes public bins that rise. Else use np.searchsorted.")
     return searchsorted(bins, x, "left" if right else "right")

@@ -13,6 +13,7 @@ from mpc.values.functions.shapes import concatenate
 from mpc.values.layout import Axis
 from mpc.values.plain import whole
 from mpc.values.secret.exact import product, roomy, widened
+from mpc.values.secret.wiring import is_float
 from mpc.values.table import call, operation
 from mpc.values.types import Bit, Fixed
 
@@ -48,7 +49,7 @@ def square(x: Value) -> Any:
 
 
 def _difference(a: Any, b: Any) -> Any:
-    return widened(a, a.type.signed) - b if isinstance(a, Secret) else a - b
+    return widened(a, a.type.signed) - b if isinstance(a, Secret) and not is_float(a) else a - b
 
 
 @operation("ptp")

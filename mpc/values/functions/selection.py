@@ -16,7 +16,7 @@ from mpc.values.operands import compares_operands
 from mpc.values.plain import plain
 from mpc.values.secret import arithmetic, wiring
 from mpc.values.shares import products
-from mpc.values.table import operation
+from mpc.values.table import kind_of, operation
 from mpc.values.types import Bit
 from mpc.values.validity import bare, elementwise
 from transport.errors import InputError
@@ -24,7 +24,7 @@ from transport.errors import InputError
 
 def choose(condition: Secret, if_true: object, if_false: object) -> Any:
     """`where` for a secret condition."""
-    if isinstance(if_true, Shares) or isinstance(if_false, Shares):
+    if {kind_of(if_true), kind_of(if_false)} & {"shares", "float"} == {"shares"}:
         return products.select(condition, if_true, if_false)
     return arithmetic.select(condition, if_true, if_false)
 
@@ -46,16 +46,29 @@ def where(condition: Any, if_true: Any, if_false: Any) -> Any:
     return flat[places + mask * places.size]
 
 
+def _or_nan(condition: Any, x: Any) -> Any:
+    """NaN compares false, and yet is the minimum and the maximum of any numbers."""
+    if wiring.is_float(x):
+        return condition | np.isnan(x)
+    if wiring.is_public_float(x) and (is_nan := np.not_equal(x, x).astype(bool)).any():
+        return condition | is_nan
+    return condition
+
+
 @operation("minimum")
 @elementwise
 def minimum(a: Any, b: Any) -> Any:
-    return where(b < a, b, a)
+    return where(_or_nan(b < a, b), b, a)
 
 
 @operation("maximum")
 @elementwise
 def maximum(a: Any, b: Any) -> Any:
-    return where(b > a, b, a)
+    return where(_or_nan(b > a, b), b, a)
+
+
+operation("fmin")(minimum)
+operation("fmax")(maximum)
 
 
 @operation("isnan")
@@ -83,6 +96,9 @@ def _numpy_where(condition: Any, *options: Any) -> Any:
             "np.where needs both options on secret values, as in np.where(mask, x, 0). The length "
             "of a list of places would give the mask away."
         )
+    is_number = [np.asarray(e).dtype.kind in "iu" for e in options if not isinstance(e, Value)]
+    if any(is_number):  # Beside a number, bits count.
+        options = tuple(map(wiring.counted, options))
     return where(condition, *options)
 
 
@@ -105,7 +121,7 @@ def _can_bind(x: Any, bound: Any, side: int) -> bool:
     """Whether a lower (−1) or upper (1) bound can change any value."""
     if not isinstance(bound, numbers.Real):
         return bound is not None
-    if not isinstance(x, Secret):
+    if not isinstance(x, Secret) or wiring.is_float(x):
         return bool(bound != side * math.inf)
     end = Fraction(x.type.highest if side > 0 else x.type.lowest, 1 << x.type.fraction)
     given: Any = bound.item() if isinstance(bound, np.generic) else bound

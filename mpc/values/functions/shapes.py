@@ -1,7 +1,7 @@
 """Functions that only move elements, of arrays of any kinds."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.joining import join
@@ -12,7 +12,9 @@ from transport.errors import InputError
 
 
 def leader(values: Sequence[object], name: str) -> Value:
-    """The operand that decides the kind of the result: shares if there are any."""
+    """The operand that decides the kind of the result: floats if there are any, else shares."""
+    for value in filter(wiring.is_float, values):
+        return cast(Value, value)
     for kind in (Shares, Secret):
         for value in values:
             if isinstance(value, kind):

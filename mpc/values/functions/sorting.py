@@ -13,10 +13,11 @@ from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context, broadcast
+from mpc.values.floats.ordering import as_key, from_key
 from mpc.values.functions.permuting import hidden, move_rows, several, with_their_flags
 from mpc.values.functions.selection import choose
 from mpc.values.joining import join
-from mpc.values.secret.wiring import constant, stacked_bits
+from mpc.values.secret.wiring import constant, is_float, stacked_bits
 from mpc.values.table import operation
 from mpc.values.types import Int, UInt
 from mpc.values.validity import any_invalid, bare, either, flags_of, mark
@@ -48,6 +49,11 @@ def sort(
     if flags_of([*arrays, *keys]):
         results = _with_invalid(arrays, None if key is None else keys, axis, directions)
         return tuple(results) if isinstance(values, tuple | list) else results[0]
+    if any(map(is_float, keys)):
+        if key is None and len(arrays) == 1:
+            own = from_key(sort(as_key(arrays[0], merges_zeros=False), axis, descending=directions))
+            return (own,) if isinstance(values, tuple | list) else own
+        keys = key = list(map(as_key, keys))
     by_vectors = all(each.ndim == 1 for each in keys)
     columns = [_in_runs(each, axis, by_vectors) for each in arrays]
     is_own_key = key is None and len(arrays) == 1

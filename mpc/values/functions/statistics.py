@@ -12,8 +12,9 @@ from mpc.values.layout import Axis
 from mpc.values.plain import exactly, plain, whole
 from mpc.values.secret.arithmetic import sqrt
 from mpc.values.secret.exact import integers, ratio, widened
+from mpc.values.secret.wiring import float_type
 from mpc.values.shares.conversions import bounds_of, ring_for
-from mpc.values.table import call, operation
+from mpc.values.table import call, kind_of, operation
 from mpc.values.types import Fixed, Int
 from mpc.values.validity import mark
 from transport.errors import InputError
@@ -44,6 +45,8 @@ def _variance(rows: Value, ddof: int) -> Secret:
     total, most = x.sum(0), (n * (bounds.high - bounds.low)) ** 2 // 4
     numerator = (squares.sum(0) * n - total * total).narrow(most.bit_length() + 1).to_secret()
     denominator, fraction = n * (n - ddof) * scale**2, 2 * fraction_for(scale)
+    if kind_of(rows) == "integer":
+        return numerator / float(denominator)
     result = Fixed((most // denominator + 1).bit_length() + 1 + fraction, fraction)
     return ratio(numerator, denominator, result)
 
@@ -64,6 +67,8 @@ def std(a: Value, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -
 
 def _with_room(x: Secret, needed: int | None = None) -> Secret:
     """With the `needed` bits, and at least the 32 before the point that a sum of integers has."""
+    if kind_of(x) == "float":
+        return x
     fraction = x.type.fraction
     return x.astype(Fixed(max(needed or x.type.bits, 32 + fraction), fraction))
 
@@ -83,6 +88,8 @@ def _positions(count: int, q: object, method: str, whole_range: int) -> Any:
 
 def _interpolated(ordered: Value, positions: Any) -> Any:
     """The rows at fractional positions. Shares get the least finer scale that is good enough."""
+    if kind_of(ordered) in ("float", "integer"):
+        return _interpolated_floats(ordered, positions)
     bounds, scale = _described(ordered)
     below = np.floor(positions).astype(np.int64)
     parts = [exactly(each) for each in positions - below]
@@ -101,6 +108,16 @@ def _interpolated(ordered: Value, positions: Any) -> Any:
     fraction = (scale * finer).bit_length() - 1
     result = Fixed(bounds.bits + finer.bit_length() - 1, fraction)
     return _with_room(ratio(exact, unit * scale, result))
+
+
+def _interpolated_floats(ordered: Any, positions: Any) -> Any:
+    """From the nearer neighbour, as in NumPy. A NaN is sorted last, and makes every result NaN."""
+    below, above = np.floor(positions).astype(int), np.ceil(positions).astype(int)
+    type_ = float_type([ordered])
+    low, high = (ordered[rows].astype(type_) for rows in (below, above))
+    part = (positions - below).astype(type_.dtype)[:, None]
+    between = np.where(part < 0.5, low, high) + (high - low) * np.where(part < 0.5, part, part - 1)
+    return np.where(np.isnan(ordered[-1]), np.nan, np.where(part == 0, low, between))
 
 
 def _quantile(a: Any, q: object, axis: Axis, method: str, keepdims: bool, whole_range: int) -> Any:

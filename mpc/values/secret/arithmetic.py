@@ -9,15 +9,26 @@ import numpy as np
 
 from mpc.typing import Array
 from mpc.values import overflow
-from mpc.values.arrays import Secret, Shares
+from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import Operand, warn
 from mpc.values.interval import Interval
 from mpc.values.plain import divided, exactly, plain
 from mpc.values.secret import gates
 from mpc.values.secret.gates import Operation
-from mpc.values.secret.wiring import PUBLIC, alike, astype, common_type, constant, public, shifted
-from mpc.values.table import operation
-from mpc.values.types import Bit, Fixed, Int, Type, UInt
+from mpc.values.secret.wiring import (
+    PUBLIC,
+    alike,
+    astype,
+    common_type,
+    constant,
+    hidden_type,
+    is_float,
+    is_public_float,
+    public,
+    shifted,
+)
+from mpc.values.table import call, operation
+from mpc.values.types import Bit, Fixed, Float, Int, Type, UInt
 from mpc.values.validity import bare, chosen_flags, elementwise, flags_of, mark
 from transport.errors import InputError
 
@@ -25,6 +36,8 @@ from transport.errors import InputError
 @elementwise
 def run(op: Operation, type_: Type, *operands: Secret | Operand) -> Secret:
     """An operation's circuit on operands that have their final types."""
+    if isinstance(type_, Float) and op is not gates.SELECT:
+        raise InputError(f"`{op.name}` works on integers, and an operand is a float.")
     if op in gates.BITWISE and isinstance(type_, Fixed):
         raise InputError(
             f"`{op.name}` works on integers. For the bits of {type_}, use "
@@ -48,8 +61,8 @@ def _checked(op: Operation, result: Secret, operands: Sequence[Secret | Operand]
     return result
 
 
-def _as(value: object, type_: Type) -> Secret | Operand:
-    return astype(value, type_) if isinstance(value, Secret) else public(value, type_)
+def _as(value: object, type_: Type) -> Any:
+    return astype(value, type_) if isinstance(value, Value) else public(value, type_)
 
 
 def _logical(op: Operation, x: object, y: object) -> Secret:
@@ -72,11 +85,6 @@ def _unary(op: Operation, x: Secret) -> Secret:
 
 def _binary(op: Operation, x: object, y: object) -> Secret:
     common = common_type([x, y])
-    if op is gates.DIVIDE and not isinstance(common, Fixed):
-        raise InputError(
-            f"`/` needs fixed point, and this is {common}. Use // to round down, or convert "
-            "first, as in x.astype(mpc.Fixed(48, 16))."
-        )
     a, b = _as(x, common), _as(y, common)
     if op in gates.DIVISIONS and isinstance(b, Operand):
         if not b.data.all():
@@ -86,21 +94,7 @@ def _binary(op: Operation, x: object, y: object) -> Secret:
         for given, factor in ((x, a), (y, b)):
             if isinstance(factor, Operand):
                 check_rounding(given, factor.data, common, "factor")
-    elif common == Bit and _can_wrap_a_bit(op, a, b):
-        warn(
-            f"Bit {op.name} Bit wraps around, and is their XOR. To count bits, convert one first, "
-            "as in (a > 0).astype(mpc.Int(32)), or use mpc.stack(bits).sum(). For XOR, write ^."
-        )
     return run(op, common, a, b)
-
-
-def _can_wrap_a_bit(op: Operation, a: Secret | Operand, b: Secret | Operand) -> bool:
-    """Adding or taking off a public 0 cannot, and nor can 1 − bit."""
-    if op not in (gates.ADD, gates.SUBTRACT):
-        return False
-    if isinstance(a, Operand):
-        return bool(a.data.any() if op is gates.ADD else not a.data.all())
-    return isinstance(b, Secret) or bool(b.data.any())
 
 
 def check_rounding(given: object, raw: Array, type_: Type, role: str, in_sum: bool = False) -> None:
@@ -124,7 +118,7 @@ def check_rounding(given: object, raw: Array, type_: Type, role: str, in_sum: bo
 
 def _compare(op: Operation, x: Any, y: Any) -> Secret:
     """A comparison is exact even with public numbers that the type does not hold."""
-    t = common_type([x, y])
+    t = hidden_type([x, y])
     try:
         a, b = _as(x, t), _as(y, t)
     except InputError:
@@ -149,7 +143,7 @@ def _shift(op: Operation, x: Any, amount: Any) -> Secret:
     if not isinstance(x, Secret):
         x = constant(amount._context, x, amount.type)
     t = common_type([x])
-    if isinstance(amount, Secret) and not isinstance(amount.type, Fixed):
+    if isinstance(amount, Secret) and amount.type.is_integer:
         if amount.type.signed:  # so that any negative amount is out of range
             amount = astype(amount, Int(max(amount.type.bits, t.bits.bit_length() + 1)))
         return run(op, t, x, amount)
@@ -165,12 +159,12 @@ def _shift(op: Operation, x: Any, amount: Any) -> Secret:
 
 
 def _real(op: Operation, x: object) -> Secret:
-    if not isinstance(x, Secret) or not isinstance(x.type, Fixed):
-        raise InputError(
-            f"mpc.{op.name} needs a secret array in fixed point. Convert it first, as in "
-            "x.astype(mpc.Fixed(48, 16)), or for shares x.to_secret(mpc.Fixed(48, 16))."
-        )
-    return _unary(op, x)
+    if not isinstance(x, Value):
+        raise InputError(f"mpc.{op.name} needs a secret array or shares. Else use np.{op.name}.")
+    if isinstance(x, Secret) and isinstance(x.type, Fixed):
+        return _unary(op, x)
+    result: Secret = call(op.name, x)
+    return result
 
 
 _OPERATORS: dict[Callable[..., Secret], dict[str, Operation]] = {
@@ -216,11 +210,16 @@ def exp(x: Secret) -> Secret:
 
 
 @operation("power", "secret")
-def power(x: Secret, exponent: int) -> Secret:
-    if not isinstance(exponent, int | np.integer) or exponent < 1:
+def power(x: Any, exponent: Any) -> Any:
+    if not isinstance(exponent, int | np.integer) or exponent < 0:
+        if not common_type([x, exponent]).is_integer:
+            return call("float_power", x, exponent)
         raise InputError(
-            "An exponent must be a public whole number, and at least 1. For a root, use np.sqrt."
+            "The exponent of an integer must be one public whole number, and at least 0. For any "
+            "other, convert first, as in x.astype(float) ** y."
         )
+    if exponent == 0:
+        return np.ones_like(x)
     if exponent == 1:
         return x
     root = power(x, int(exponent) // 2)
@@ -230,6 +229,8 @@ def power(x: Secret, exponent: int) -> Secret:
 
 def truth(x: Secret) -> Secret:
     """Whether each number is not zero."""
+    if is_float(x):
+        return x != 0
     return x if x.type == Bit else run(gates.NONZERO, x.type, x)
 
 
@@ -243,8 +244,8 @@ def select(condition: Secret, *options: object) -> Secret:
 
 def locate(index: Secret, count: int) -> Secret:
     """An unsigned index. A negative one counts from the end, or ends up beyond it."""
-    if isinstance(index.type, Fixed):
-        raise InputError("An index must be an integer. Convert it with .astype(mpc.Int(32)).")
+    if not index.type.is_integer:
+        raise InputError("An index must be an integer. Convert it with .astype(int).")
     if not index.type.signed:
         return index
     t = Int(max(index.type.bits, count.bit_length() + 1))
@@ -265,10 +266,10 @@ def can_be_outside(index: Secret | Shares, count: int) -> bool:
 
 def fitting(values: Sequence[object]) -> Type:
     """A type for public numbers that meet no secret one."""
+    if any(map(is_public_float, values)):
+        return Float(64)
     arrays = [plain(value, PUBLIC) for value in values]
     if all(np.asarray(value).dtype == bool for value in values):
         return Bit
-    if any(array.dtype.kind == "f" for array in arrays):
-        return Fixed(64, 32)
     ends = [int(end) for array in arrays if array.size for end in (array.min(), array.max())]
     return Int(max([31, *(end.bit_length() for end in ends)]) + 1)

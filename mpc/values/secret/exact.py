@@ -6,7 +6,7 @@ from mpc.circuits import integers as ints
 from mpc.circuits.builder import Builder, Word
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Value
-from mpc.values.types import Bit, Fixed, Int, Type, UInt
+from mpc.values.types import Bit, Fixed, Float, Int, Type, UInt
 from mpc.values.validity import elementwise
 
 
@@ -26,7 +26,7 @@ def total_type(t: Type, count: int) -> Type:
 
 def roomy(x: Secret) -> Secret:
     """An integer result in at least 32 bits, as a sum has, so that the next operator has room."""
-    return x.astype(total_type(x.type, 1))
+    return x if isinstance(x.type, Float) else x.astype(total_type(x.type, 1))
 
 
 def widened(x: Secret, bits: int) -> Secret:
@@ -38,6 +38,7 @@ def widened(x: Secret, bits: int) -> Secret:
 def integers(x: Value) -> tuple[Secret, int]:
     """Secret integers and a public scale, whose quotients are the values of `x`."""
     if isinstance(x, Secret):
+        assert not isinstance(x.type, Float)
         return x.view(Int(x.type.bits)) if x.type.signed else x, 1 << x.type.fraction
     return x.raw.to_secret(), x.scale  # type: ignore[attr-defined]
 

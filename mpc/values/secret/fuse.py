@@ -16,7 +16,7 @@ from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Build, Context, Operand
 from mpc.values.operands import add_operands
 from mpc.values.secret.surroundings import Surroundings
-from mpc.values.secret.wiring import public
+from mpc.values.secret.wiring import common_type, float_type, is_float, public
 from mpc.values.types import Bit, Type
 from mpc.values.validity import flags_of
 from transport.errors import InputError
@@ -164,6 +164,14 @@ class _Traces:
         return trace
 
 
+def _takes_type(array: Any, secret: Secret) -> bool:
+    """Whether a public array leaves the type of a secret that it meets as it is."""
+    if secret.type == Bit:
+        return bool(np.asarray(array).dtype == bool)
+    meeting = float_type if is_float(secret) else common_type
+    return meeting([secret, array]) == secret.type
+
+
 def fuse(function: F) -> F:
     """Run an element-wise function of secret arrays as one circuit. No intermediate array is
     stored, and gates that no result needs are dropped.
@@ -192,6 +200,8 @@ def fuse(function: F) -> F:
                 operands += [part._operand() for part in (each, *flags_of([each]))]
             elif isinstance(each, np.ndarray | list):
                 kinds.append(("array", first))
+                if not _takes_type(each, secrets[0]):
+                    return function(*args, **kwargs)
                 try:
                     operands.append(public(each, first))
                 except InputError:

@@ -4,6 +4,8 @@ import math
 import operator
 from typing import Any
 
+import numpy as np
+
 from mpc.primitives.blocks import tiles
 from mpc.values.arrays import Secret
 from mpc.values.context import broadcast
@@ -12,10 +14,10 @@ from mpc.values.layout import Axis, as_matrices
 from mpc.values.plain import plain
 from mpc.values.secret import gates
 from mpc.values.secret.arithmetic import check_rounding, run
-from mpc.values.secret.exact import resized, total_type
-from mpc.values.secret.wiring import PUBLIC, common_type, public
+from mpc.values.secret.exact import resized, total_type, widened
+from mpc.values.secret.wiring import PUBLIC, common_type, public, shifted
 from mpc.values.table import operation
-from mpc.values.types import Bit, Fixed, Int
+from mpc.values.types import Bit, Fixed, Int, UInt
 from transport.errors import InputError
 
 _WIRES_AT_ONCE = 1 << 21
@@ -29,11 +31,21 @@ def _total(x: Secret) -> Secret:
     return fold(x, _add_widening).astype(total_type(x.type, len(x)))
 
 
+@operation("bitwise_count", "secret")
+def bitwise_count(x: Secret) -> Secret:
+    """The bits that are set in each absolute value, as in NumPy."""
+    if not x.type.is_integer:
+        raise InputError(f"np.bitwise_count works on integers, and this is {x.type}.")
+    magnitude = abs(widened(x, 1)) if x.type.signed else x
+    bits: Any = np.stack([shifted(magnitude, -place, Bit) for place in range(x.type.bits)])
+    count: Secret = bits.sum(0).astype(UInt(max(8, x.type.bits.bit_length())))
+    return count
+
+
 def _mean(x: Secret) -> Secret:
     if not len(x):
         raise InputError("An empty array has no mean.")
-    t, exact = x.type, _total(x)
-    result = t if isinstance(t, Fixed) else Fixed(t.bits + (not t.signed) + 16, 16)
+    result, exact = x.type, _total(x)
     raw = exact.astype(Fixed(exact.type.bits + result.fraction + 2, result.fraction))
     quotient: Secret = raw.view(Int(raw.type.bits)) // len(x)
     return quotient.astype(Int(result.bits)).view(result)

@@ -1,15 +1,18 @@
 """What costs nothing on a secret array: picking its bits, and bringing in public numbers."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mpc.values import overflow
-from mpc.values.arrays import Secret
+from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import Context, Operand, fingerprint
+from mpc.values.plain import has_floats
 from mpc.values.secret import gates
-from mpc.values.table import operation
-from mpc.values.types import Int, Type, UInt, checked
+from mpc.values.table import call, kind_of, operation
+from mpc.values.types import Bit, Fixed, Float, Int, Type, UInt, checked, of_dtype, promote
 from mpc.values.validity import elementwise
 from transport.errors import InputError
 
@@ -26,24 +29,67 @@ def constant(context: Context, value: object, type_: Type) -> Secret:
     return Secret(context, out.data, type_, out.fingerprint)
 
 
-def common_type(values: Sequence[object]) -> Type:
+def is_float(value: object) -> bool:
+    return kind_of(value) == "float"
+
+
+def is_public_float(value: object) -> bool:
+    return not isinstance(value, Value | Operand) and has_floats(value, PUBLIC)
+
+
+def counted(value: Any) -> Any:
+    """Secret bits as NumPy's integers. Any other value stays."""
+    return astype(value, Int(64)) if isinstance(value, Secret) and value.type == Bit else value
+
+
+def hidden_type(values: Sequence[object]) -> Type:
     """That of the secret arrays among `values`, of which there is at least one."""
     secrets = [each for each in values if isinstance(each, Secret)]
     return secrets[0]._context.common_type(secrets)
 
 
+def common_type(values: Sequence[object]) -> Type:
+    """The `hidden_type`, but that integers become floats beside public floats."""
+    type_ = hidden_type(values)
+    if isinstance(type_, Float) and any(isinstance(each, Shares) for each in values):
+        return Float(64)
+    return Float(64) if type_.is_integer and any(map(is_public_float, values)) else type_
+
+
+def float_type(values: Sequence[object]) -> Float:
+    """The type of NumPy's arithmetic on these. A Python number takes that of the others."""
+    has_secrets = any(isinstance(each, Secret) for each in values)
+    if not has_secrets or hidden_type(values) != Float(32):
+        return Float(64)
+    others = [
+        of_dtype(each.dtype if isinstance(each, Shares) else np.asarray(each).dtype) or Float(64)
+        for each in values
+        if not isinstance(each, Secret) and type(each) not in (bool, int, float)
+    ]
+    return Float(functools.reduce(promote, [Float(32), *others]).bits)
+
+
 def alike(context: Context, values: Sequence[object], type_: Type) -> list[Secret]:
-    """Secret and public values as secret arrays of one type."""
+    """Hidden and public values as secret arrays of one type."""
     return [
-        astype(each, type_) if isinstance(each, Secret) else constant(context, each, type_)
+        astype(each, type_) if isinstance(each, Value) else constant(context, each, type_)
         for each in values
     ]
 
 
-@operation("astype", "secret")
-def astype(x: Secret, type_: Type) -> Secret:
-    if checked(type_) == x.type:
+@operation("astype")
+def astype(x: Any, type_: Any) -> Any:
+    if not isinstance(type_, Type) and (ours := of_dtype(type_)):
+        if ours == Bit:
+            return x != 0
+        has_fraction = x.scale > 1 if isinstance(x, Shares) else isinstance(x.type, Fixed)
+        return astype(np.trunc(x) if has_fraction and ours.is_integer else x, ours)
+    if isinstance(x, Shares):
+        return x.to_secret(type_)
+    if checked(type_, floats=True) == x.type:
         return x
+    if isinstance(type_, Float) or isinstance(x.type, Float):
+        return call("convert", x, type_)
     shift = type_.fraction - x.type.fraction
     return overflow.checked(
         "astype", shifted(x, shift, type_), lambda v: v << shift if shift >= 0 else v >> -shift, x
@@ -53,7 +99,7 @@ def astype(x: Secret, type_: Type) -> Secret:
 @operation("view", "secret")
 @elementwise
 def view(x: Secret, type_: Type) -> Secret:
-    if checked(type_).bits != x.type.bits:
+    if checked(type_, floats=True).bits != x.type.bits:
         raise InputError(f"{x.type} and {type_} differ in width. Use .astype instead.")
     return Secret(x._context, x._data, type_, fingerprint(x._fingerprint, type_))
 

@@ -8,8 +8,8 @@ from mpc.values.plain import whole
 from mpc.values.scale import FINE, Scale
 from mpc.values.secret.wiring import shifted
 from mpc.values.shares.rounding import quotient, round_to
-from mpc.values.table import operation
-from mpc.values.types import MAX_BITS, Fixed, Int, Type, UInt, checked
+from mpc.values.table import call, operation
+from mpc.values.types import MAX_BITS, Fixed, Float, Int, Type, UInt, checked
 from mpc.values.validity import elementwise
 from transport.errors import InputError
 
@@ -49,6 +49,9 @@ def change_modulus(x: Shares, modulus: int) -> Shares:
 @operation("to_secret", "shares")
 @elementwise
 def to_secret(x: Shares, type_: Type | None = None) -> Secret:
+    if isinstance(type_, Float):
+        converted: Secret = call("convert", x, type_)
+        return converted
     if x.scale.bit_count() > 1:
         x = _in_binary(x, type_)
     fraction = x.scale.bit_length() - 1

@@ -26,10 +26,9 @@ from mpc.values.shares.arithmetic import (
 from mpc.values.shares.fractions import Fractions, magnitude
 from mpc.values.shares.room import is_crowded, product_of, with_room
 from mpc.values.shares.rounding import quotient
-from mpc.values.table import operation
+from mpc.values.table import call, operation
 from mpc.values.types import Bit
 from mpc.values.validity import any_invalid, bare, chosen_flags, elementwise, flags_of, mark
-from transport.errors import InputError
 
 _FACTOR = "A public factor"
 _FLOAT_BITS = 60
@@ -82,9 +81,8 @@ def _times_shares(x: Shares, y: Shares) -> Shares:
 @elementwise
 def power(x: Any, exponent: Any) -> Shares:
     if not isinstance(exponent, numbers.Real) or exponent % 1 != 0:
-        raise InputError(
-            "The exponent of shares must be a public whole number. For a root, use np.sqrt."
-        )
+        floats: Shares = call("float_power", x, exponent)
+        return floats
     count = int(exponent)  # type: ignore[call-overload]
     if count == 0:
         return constant(x, np.ones(x.shape, int), 1)

@@ -82,6 +82,7 @@ EXACT = {
     ),
     "logical_not square floor ceil trunc fix rint shape ndim size ravel copy flip fliplr flipud "
     "matrix_transpose unstack zeros_like ones_like diagflat": lambda f, x, y, r: f(x),
+    "bitwise_count": lambda f, x, y, r: f(x),
     "sign": lambda f, x, y, r: f(x * 1),
     "invert": lambda f, x, y, r: f(x) & 1,
     "round around": lambda f, x, y, r: f(x * 1, r.one(0, 0, 1, -1, -3)),
@@ -167,6 +168,10 @@ EXACT = {
     "compress": lambda f, x, y, r: f([False, True], x, **r.along()),
 }
 """These are right over the whole range of a type. `x * 1` makes numbers of NumPy's booleans."""
+
+FORMULAS = {"einsum", "average", "histogram", "polyval", "convolve"}
+FORMULAS |= {"nansum", "nanmean", "nanvar", "nanstd"}
+"""test_formulas.py has their cases, and those of the functions that always give floats."""
 
 WRAPPING, EXACT = (
     {name: case for names, case in each.items() for name in names.split()}

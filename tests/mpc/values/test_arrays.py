@@ -180,10 +180,10 @@ def test_running_totals_products_and_orders(kind, monkeypatch):
     )
 
 
-def test_a_mean_is_rounded_down():
+def test_a_mean_is_a_float_or_in_fixed_point_rounded_down():
     def program(s):
         bytes_ = s.input([255, 255, 254], mpc.UInt(8), owner="bob")
         halves = s.input([-8, -8, 0.5], mpc.Fixed(5, 1), owner="bob")
         return s.reveal((bytes_.mean(), halves.mean(), (bytes_ > 254).mean()))
 
-    assert both(program) == (764 * 2**16 // 3 / 2**16, -5.5, 2**17 // 3 / 2**16)
+    assert both(program) == (764 / 3, -5.5, 2 / 3)

@@ -8,14 +8,22 @@ import pandas as pd
 import pytest
 
 import mpc
-from mpc import Bit, Fixed, Int, UInt
-from tests.mpc.values.numpy_cases import EXACT, WRAPPING, Draw, numpy_function, numpy_names
+from mpc import Bit, Fixed, Float, Int, UInt
+from tests.mpc.values.numpy_cases import (
+    EXACT,
+    FORMULAS,
+    WRAPPING,
+    Draw,
+    numpy_function,
+    numpy_names,
+)
 from tests.support import ROOT, both
 
 BITWISE = {name for name in EXACT if "bitwise" in name} | {"invert", "left_shift", "right_shift"}
 
 KINDS = {
-    "int": (Int(5), Int(16), None, {"divide"}),
+    "int": (Int(5), Int(16), None, set()),
+    "float": (Float(64), Float(64), None, BITWISE),
     "unsigned": (UInt(4), None, None, set()),
     "bit": (Bit, None, None, set()),
     "fixed": (Fixed(8, 3), Fixed(32, 16), None, BITWISE),
@@ -29,6 +37,7 @@ KINDS = {
 
 def draw_values(rng, type_, scale, is_small):
     """With the ends of the range, zeros and ties."""
+    type_ = Fixed(8, 3) if isinstance(type_, Float) else type_
     unit = scale or 1 << type_.fraction
     low, high = (-4 * unit, 4 * unit) if is_small else (type_.lowest, type_.highest)
     shape = (2, *rng.integers(2, 5, 3))
@@ -47,6 +56,8 @@ def allowed_error(name, type_, scale):
     """Beyond 2^-16: what docs/numpy.md and the rules of the operators allow."""
     if name in ("mean", "round", "around") and type_.fraction:
         return 2.0**-type_.fraction
+    if name == "exp" and scale:
+        return np.exp(4) * 2**-16  # a step of the precision, as a part of the greatest result
     if name in ("prod", "cumprod", "multiply.reduce", "multiply.accumulate") and scale == 2**16:
         return 2 * 32 * 2**-16  # a rounded product, times a third factor below 32
     return 2**-14 if name in ("power", "remainder", "divmod") else 0
@@ -63,7 +74,7 @@ def assert_close(got, wanted, error, name):
 
 def check_table(kind, seed, part=slice(None), **how):
     exact_type, wrapping_type, scale, left_out = KINDS[kind]
-    names = numpy_names("shares" if scale else "secret") - left_out
+    names = numpy_names("shares" if scale else "secret") - left_out - FORMULAS
     names = sorted(name for name in names if wrapping_type or name in EXACT)[part]
 
     def run(name, hide):
@@ -104,9 +115,9 @@ def test_the_docs_list_the_table_and_each_entry_has_a_case():
     listed = {group: set(re.findall("`(.*?)`", names)) - {"expit"} for group, names in rows}
     for kind in ("secret", "shares"):
         plain = {name for name in numpy_names(kind) if not name.endswith(("reduce", "accumulate"))}
-        assert plain == set().union(*listed.values())
+        assert plain | numpy_names("to float") == set().union(*listed.values())
         listed.pop("On secret arrays only", None)
-    assert numpy_names("secret") == {*EXACT, *WRAPPING}
+    assert numpy_names("secret") == {*EXACT, *WRAPPING, *FORMULAS}
 
 
 def test_the_methods():
@@ -196,12 +207,11 @@ REFUSED = {
     "join a list with np.stack": lambda x: np.sum([x, x]),
     "mpc.lookup": lambda x: np.arange(9)[x],
     "Reveal it first": lambda x: x.tolist(),
-    "np.sin does not work.*docs/numpy.md": np.sin,
-    "np.linalg.inv does not work": np.linalg.inv,
+    "np.arctan does not work.*docs/numpy.md": np.arctan,
+    "np.linalg.eig does not work": np.linalg.eig,
     "np.subtract.reduce does not work": np.subtract.reduce,
-    "no where=": lambda x: np.mean(x, where=x > 0),
     "no dtype=": lambda x: np.sum(x, dtype=float),
-    "takes only.*'initial'": lambda x: np.max(x, initial=0),
+    "takes only.*'initial'": lambda x: np.sum(x, initial=0),
     "takes only.*positional": lambda x: np.var(x, 0, float),
     "Shares have no `invert`": lambda x: np.invert(x.to_shares()),
     "must be public here": lambda x: np.repeat(x, x),

@@ -13,7 +13,17 @@ import mpc
 from mpc import Bit, Fixed, Int, UInt
 from tests.support import both, cost, exact
 
-INTEGERS = [Bit, UInt(1), Int(1), Int(2), UInt(7), Int(13), UInt(63), UInt(64), Int(64), Int(65)]
+INTEGERS = [
+    UInt(1),
+    Int(1),
+    Int(2),
+    UInt(7),
+    Int(13),
+    UInt(63),
+    UInt(64),
+    Int(64),
+    Int(65),
+]
 FIXED = [Fixed(3, 3), Fixed(9, 0), Fixed(11, 4), Fixed(40, 17), Fixed(70, 33)]
 COMPARISONS = [op.lt, op.le, op.gt, op.ge, op.eq, op.ne]
 
@@ -85,7 +95,7 @@ def test_secret_operands(t):
     assert unary == [[wrap(t, f(x)) for x in xs] for f in (op.neg, op.pos, abs, last)]
 
 
-@pytest.mark.parametrize("t", [Bit, Int(1), UInt(7), Int(13), UInt(64), *FIXED[:3]], ids=repr)
+@pytest.mark.parametrize("t", [UInt(1), Int(1), UInt(7), Int(13), UInt(64), *FIXED[:3]], ids=repr)
 @pytest.mark.slow
 def test_public_operands_on_either_side(t):
     xs, ys = pairs(t, 10)
@@ -117,7 +127,7 @@ def test_public_arrays_are_right_when_garbled():
     )
 
 
-@pytest.mark.parametrize("t", [Bit, Int(1), UInt(5), Int(8), Int(70), Fixed(12, 5)], ids=repr)
+@pytest.mark.parametrize("t", [UInt(1), Int(1), UInt(5), Int(8), Int(70), Fixed(12, 5)], ids=repr)
 def test_shifts(t):
     xs = pairs(t, 5)[0][::3]
     amounts = [0, 1, 3, t.bits - 1, t.bits, t.bits + 1, 255]

@@ -202,7 +202,7 @@ def test_bincount_is_exact_for_the_largest_sums():
         (lambda s, x: np.bincount(x, minlength=x[0]), "`minlength` must be a whole number"),
         (lambda s, x: np.bincount(x, minlength=2**40), "`minlength` must be a whole number"),
         (lambda s, x: np.bincount(x, x[1:], 3), "a weight for each"),
-        (lambda s, x: np.bincount(x, np.full(13, 0.5), 3), "mpc.Fixed"),
+        (lambda s, x: np.bincount(x.to_shares(), np.full(13, 0.5), 3), "mpc.Fixed"),
         (lambda s, x: np.bincount(x.astype(mpc.Fixed(8, 2)), minlength=3), "whole numbers"),
     ],
 )

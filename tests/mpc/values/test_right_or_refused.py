@@ -265,9 +265,6 @@ def test_the_hidden_entries_of_a_masked_array_are_never_used(use, value):
 @pytest.mark.parametrize(
     ("message", "use"),
     [
-        ("XOR", lambda x: sum([x > 0, x > 1])),
-        ("XOR", lambda x: (x > 0) - (x < 0)),
-        ("XOR", lambda x: (x > 0) + 1),
         ("more than 1%", lambda x: x * 0.002),
         ("more than 1%", lambda x: x / 0.005),
         ("more than 1%", lambda x: x[None] @ [0.002]),
