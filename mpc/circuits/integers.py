@@ -43,6 +43,20 @@ def any_of(c: Builder, bits: Iterable[int]) -> int:
     return word[0] if word else ZERO
 
 
+def count_ones(c: Builder, bits: Word) -> Word:
+    """A full adder takes three bits of one place, and its one AND gate is for the carry alone. So
+    n bits take about n gates, in log₂ n layers."""
+    carries = []
+    while len(bits) > 1:
+        third, bits = max(1, len(bits) // 3), [*bits, ZERO] if len(bits) == 2 else bits
+        sums = []
+        for x, y, z in zip(*(bits[i * third : (i + 1) * third] for i in range(3)), strict=True):
+            carries.append(c.xor(x, c.and_(c.xor(x, y), c.xor(x, z))))
+            sums.append(c.xor(c.xor(x, y), z))
+        bits = bits[3 * third :] + sums
+    return bits + count_ones(c, carries) if carries else bits
+
+
 def add_with_carry(c: Builder, x: Word, y: Word, carry: int = ZERO) -> tuple[Word, int]:
     return (_add_by_prefixes if c.is_shallow else _add_by_ripple)(c, x, y, carry)
 

@@ -107,6 +107,11 @@ EQUAL = _test("==", lambda c, x, y, t: c.not_(ints.differ(c, x, y)))
 UNEQUAL = _test("!=", lambda c, x, y, t: ints.differ(c, x, y))
 NONZERO = Operation("nonzero", lambda c, x, t: [ints.any_of(c, x)], gives_bit=True)
 
+BIT_COUNT = Operation(
+    "bitwise_count",
+    lambda c, x, sign, t: ints.resize(ints.count_ones(c, ints.negate_if(c, sign[0], x)), t.bits),
+)
+
 SHIFT_LEFT = Operation(
     "<<",
     lambda c, x, amount, t: ints.shift_left(c, x, amount),

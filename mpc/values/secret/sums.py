@@ -4,8 +4,6 @@ import math
 import operator
 from typing import Any
 
-import numpy as np
-
 from mpc.primitives.blocks import tiles
 from mpc.values.arrays import Secret
 from mpc.values.context import broadcast
@@ -14,7 +12,7 @@ from mpc.values.layout import Axis, as_matrices
 from mpc.values.plain import plain
 from mpc.values.secret import gates
 from mpc.values.secret.arithmetic import check_rounding, run
-from mpc.values.secret.exact import resized, total_type, widened
+from mpc.values.secret.exact import resized, total_type
 from mpc.values.secret.wiring import PUBLIC, common_type, public, shifted
 from mpc.values.table import operation
 from mpc.values.types import Bit, Fixed, Int, UInt
@@ -36,10 +34,8 @@ def bitwise_count(x: Secret) -> Secret:
     """The bits that are set in each absolute value, as in NumPy."""
     if not x.type.is_integer:
         raise InputError(f"np.bitwise_count works on integers, and this is {x.type}.")
-    magnitude = abs(widened(x, 1)) if x.type.signed else x
-    bits: Any = np.stack([shifted(magnitude, -place, Bit) for place in range(x.type.bits)])
-    count: Secret = bits.sum(0).astype(UInt(max(8, x.type.bits.bit_length())))
-    return count
+    sign = shifted(x, 1 - x.type.bits, Bit) if x.type.signed else public(0, Bit)
+    return run(gates.BIT_COUNT, UInt(max(8, x.type.bits.bit_length())), x, sign)
 
 
 def _mean(x: Secret) -> Secret:

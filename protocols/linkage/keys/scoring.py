@@ -16,6 +16,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -162,16 +163,9 @@ def _is_absent(symbol: Secret) -> Secret:
 
 
 def _count(word: Secret) -> Secret:
-    """How many bits are set. A full adder takes three bits of one place, and its one AND gate is
-    for the carry alone. So n bits take about n gates, in log₂ n layers."""
-    carries = []
-    while (width := word.type.bits) > 1:
-        third = max(1, width // 3)
-        x, y, z = (_part(word, start, third) for start in (0, third, 2 * third))
-        carries.append(x ^ (x ^ y) & (x ^ z))
-        rest = [_part(word, 3 * third, width - 3 * third)] if width > 3 * third else []
-        word = _joined([*rest, x ^ y ^ z])
-    return _joined([word, _count(_joined(carries))]) if carries else word
+    """How many bits are set, in no more bits than that needs."""
+    count = cast(Secret, np.bitwise_count(word))
+    return count.astype(UInt(word.type.bits.bit_length()))
 
 
 def _unpacked(columns: Sequence[Secret], widths: Mapping[Entry, int]) -> dict[Entry, Secret]:
