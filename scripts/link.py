@@ -8,13 +8,17 @@ import click
 from _twoparty_scripts.linkage.job import Job
 from _twoparty_scripts.linkage.modes import Mode, Request
 from _twoparty_scripts.linkage.options import Files, distance_option, file_options, option
+from _twoparty_scripts.linkage.reports import accuracy_report, print_experiments
 from _twoparty_scripts.table_options import check_output, reading_options, tell
 
 import mpc
 import mpc.cli
 from mpc.files import replacing
 from protocols.linkage import methods
+from protocols.linkage.evaluation import accuracy, experiments, plots
+from protocols.linkage.evaluation.people import generate_people
 from protocols.tables import ReadOptions
+from protocols.tables.writer import draft_csv
 
 
 @click.group()
@@ -164,10 +168,6 @@ def evaluate_command(
     links: str, truth: str, plot: str | None, precision: float, options: ReadOptions
 ) -> None:
     """Precision, recall and F1 of LINKS. Both tables have the columns id_a and id_b."""
-    from _twoparty_scripts.linkage.reports import accuracy_report
-
-    from protocols.linkage.evaluation import accuracy, plots
-
     if plot is not None:
         plots.check_plot(plot)
         check_output(plot, [links, truth])
@@ -190,10 +190,6 @@ def experiments_command(
     files: Files, truth: str, draws: int, distance: str | None, plot: str | None
 ) -> None:
     """Rerun the experiments of Bachteler, Reiher and Schnell on two tables, in the clear."""
-    from _twoparty_scripts.linkage.reports import print_experiments
-
-    from protocols.linkage.evaluation import experiments, plots
-
     if plot is not None:
         plots.check_plot(plot)
         check_output(plot, [*files.paths, truth])
@@ -216,9 +212,6 @@ def experiments_command(
 @option("--seed", default=0, help="The same seed gives the same people.")
 def generate_command(prefix: str, rows: int, common: int | None, seed: int) -> None:
     """Write generated people to PREFIX-a.csv and PREFIX-b.csv, and PREFIX-truth.csv."""
-    from protocols.linkage.evaluation.people import generate_people
-    from protocols.tables.writer import draft_csv
-
     paths = [f"{prefix}-{part}.csv" for part in ("a", "b", "truth")]
     for path in paths:
         if os.path.exists(path):

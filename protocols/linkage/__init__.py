@@ -14,8 +14,6 @@ The files beside these hold what several protocols use. Start with these:
     links.py, bands.py                       what a holder is shown
 """
 
-from typing import TYPE_CHECKING, Any
-
 from protocols.linkage.all_pairs.protocol import Plan, link_without_matcher
 from protocols.linkage.disclosure import DisclosureWarning
 from protocols.linkage.keys.frames import link_tables
@@ -25,10 +23,8 @@ from protocols.linkage.links import Links, joined
 from protocols.linkage.matcher.matching import Matcher, Summary, read_pairs
 from protocols.linkage.matcher.protocol import link
 from protocols.linkage.records import Records
+from protocols.linkage.records.reading import load_records
 from protocols.linkage.settings import Settings
-
-if TYPE_CHECKING:
-    from protocols.linkage.records.reading import load_records
 
 __all__ = [
     "DisclosureWarning",
@@ -47,12 +43,3 @@ __all__ = [
     "load_records",
     "read_pairs",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "load_records":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # It loads polars, which a party process that only computes should not wait for.
-    from protocols.linkage.records.reading import load_records
-
-    return load_records

@@ -1,17 +1,14 @@
 """From scored pairs to links, and each holder's part of them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 import mpc
 from mpc.typing import Array
 from protocols.linkage.methods import HOLDERS
 from protocols.linkage.records import Records
-
-if TYPE_CHECKING:
-    import polars as pl
 
 TOKEN_BYTES = 12
 
@@ -38,10 +35,8 @@ class Links:
         texts = [f"L{token.tobytes().hex()}" for token in tokens[by_row]]
         return cls(order[pseudonyms][by_row], texts, scores[by_row], order)
 
-    def to_frame(self, records: Records) -> "pl.DataFrame":
+    def to_frame(self, records: Records) -> pl.DataFrame:
         """The columns id, link and score, for the holder of `records`."""
-        import polars as pl
-
         ids, tokens = (pl.Series(each, dtype=pl.String) for each in (records.ids, self.tokens))
         return pl.DataFrame({"id": ids.gather(self.rows), "link": tokens, "score": self.scores})
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 import mpc
 
 
@@ -12,6 +14,4 @@ def even_tiles(count: int, most: int) -> list[slice]:
 
 def one_thread() -> Any:
     """A context in which BLAS uses one thread, since the cores are kept busy in other ways."""
-    from threadpoolctl import threadpool_limits
-
     return threadpool_limits(1, "blas")

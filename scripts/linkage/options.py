@@ -14,6 +14,7 @@ from protocols.linkage.kinds import BLOCK_KINDS
 from protocols.linkage.methods import DISTANCES
 from protocols.linkage.records import Records
 from protocols.linkage.records.columns import block_parts, field_parts, split_kind
+from protocols.linkage.records.reading import load_records
 from protocols.linkage.settings import Settings, field_numbers
 from protocols.tables import ReadOptions
 
@@ -52,8 +53,6 @@ class Files:
         return Settings(tuple(kind for _, kind in named), passes, **options)
 
     def load(self, keep_empty: bool = False) -> list[Records]:
-        from protocols.linkage.records.reading import load_records
-
         loaded = []
         for holder, path in enumerate(self.paths):
             options = self.options.for_files(len(self.paths))[holder]

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from rapidfuzz.distance import OSA, DamerauLevenshtein, Levenshtein
+from rapidfuzz.process import cdist
 
 import mpc
 from mpc.typing import Array
@@ -17,14 +19,10 @@ _DISTANCES_AT_ONCE = 1 << 23
 
 
 def metric(distance: str) -> Any:
-    from rapidfuzz.distance import OSA, DamerauLevenshtein, Levenshtein
-
     return {"levenshtein": Levenshtein, "osa": OSA, "damerau": DamerauLevenshtein}[distance]
 
 
 def edit_distances(texts: Sequence[str], others: Sequence[str], distance: str) -> Array:
-    from rapidfuzz.process import cdist
-
     table: Array = cdist(
         texts, others, scorer=metric(distance).distance, dtype=np.uint8, workers=-1
     )

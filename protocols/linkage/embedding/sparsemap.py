@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+from rapidfuzz.process import cpdist
 
 import mpc
 from mpc.typing import Array
@@ -92,7 +93,5 @@ class Approximate(References):
 
 
 def _paired_distances(left: list[str], right: list[str], distance: str) -> Array:
-    from rapidfuzz.process import cpdist
-
     found: Array = cpdist(left, right, scorer=metric(distance).distance, workers=-1)
     return found

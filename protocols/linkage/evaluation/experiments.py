@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import polars as pl
 
 import mpc
 from mpc.typing import Array
@@ -63,8 +64,6 @@ class Trials:
 
 def true_rows(a: Records, b: Records, truth: Source, options: ReadOptions | None) -> Array:
     """The true pairs as two arrays of rows."""
-    import polars as pl
-
     pairs, sides = read_pairs(truth, options), []
     for records, ids, name in zip((a, b), pairs, ("first", "second"), strict=True):
         row_of = {each: row for row, each in enumerate(plain_ids(pl.Series(records.ids)))}

@@ -9,6 +9,7 @@ from protocols.linkage.keys.protocol import link_by_keys
 from protocols.linkage.links import Links
 from protocols.linkage.methods import HOLDERS
 from protocols.linkage.records import Records
+from protocols.linkage.records.reading import load_records
 from protocols.linkage.settings import Settings
 from protocols.tables import Source
 
@@ -29,8 +30,6 @@ def _load(
     must_agree: Sequence[str],
     **options: Any,
 ) -> _Loaded:
-    from protocols.linkage.records.reading import load_records
-
     records = load_records(table, id, fields, keep_empty=True)
     settings = records.settings(must_agree=must_agree)
     return _Loaded(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cpdist
 
 from mpc.typing import Array
 from protocols.linkage.records import Records, Values, same_rows
@@ -92,9 +94,6 @@ def _repeats(records: Records) -> int:
 
 def _alike_in_group(values: Values, groups: Array) -> Array:
     """The rows whose value is like that of the first row of their group."""
-    from rapidfuzz.distance import OSA
-    from rapidfuzz.process import cpdist
-
     first = np.unique(groups, return_index=True)[1][groups]
     later = np.flatnonzero(first != np.arange(len(groups)))
     texts = np.array(values.texts, object)[values.codes]

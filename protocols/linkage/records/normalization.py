@@ -4,6 +4,8 @@ import functools
 import re
 import unicodedata
 
+from anyascii import anyascii
+
 from protocols.tables import fold
 from protocols.tables.text import is_plain, without_fraction
 
@@ -53,8 +55,6 @@ def _plain(text: str) -> str:
 @functools.cache
 def _transliterated(character: str) -> str:
     """Only Latin, Greek and Cyrillic become Latin. Elsewhere that would merge 王 and 汪."""
-    from anyascii import anyascii
-
     if _OPTIONAL_MARK.match(character) or unicodedata.category(character)[0] in "PZC":
         # Rare ideographs have private-use codes, or are newer than Python's tables.
         return character if unicodedata.category(character) in ("Co", "Cn") else ""
