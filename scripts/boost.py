@@ -1,8 +1,10 @@
 """`mpc boost`: train gradient-boosted trees on two parties' rows, and use the model."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
+from _twoparty_scripts.schema import schema_command
 from _twoparty_scripts.table_options import (
     check_output,
     reading_options,
@@ -10,11 +12,10 @@ from _twoparty_scripts.table_options import (
     tell,
 )
 from _twoparty_scripts.trees.model import model_lines, predict_command, print_lines, show_command
-from _twoparty_scripts.trees.schema import schema_variant
-from _twoparty_scripts.trees.training import owners_of, read_pooled, to_explain, training_options
+from _twoparty_scripts.trees.training import load_training, owners_of, training_options
 
 import mpc.cli
-from protocols.schema.draft import DraftOptions
+from protocols.schema import DraftOptions
 from protocols.tables import ReadOptions
 from protocols.trees import remarks
 from protocols.trees.boost import train
@@ -28,7 +29,7 @@ from protocols.trees.boost.options import (
 
 @click.group(
     commands=[
-        schema_variant(bins=DEFAULT_BINS, numeric_target=True),
+        schema_command(DraftOptions(bins=DEFAULT_BINS, numeric_target=True), needs_target=True),
         show_command,
         predict_command,
     ]
@@ -60,6 +61,7 @@ def train_command(
     schema_file: str | None,
     output: str | None,
     skip_unlabelled: bool,
+    choices: DraftOptions,
     options: ReadOptions,
     launcher: mpc.cli.Launcher,
     **public: Any,
@@ -69,19 +71,17 @@ def train_command(
 
     def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
         check_output(output, [*files, schema_file or ""])
-        if known := to_explain(launcher, schema_file, target, is_linked=False):
-            return {}, {"schema": known, **public}
-        schema, rows = read_pooled(
-            files,
-            target,
+        schema, rows, _ = load_training(
+            dict(zip(owners, files, strict=True)),
             schema_file,
-            options,
-            group="boost",
-            choices=DraftOptions(bins=DEFAULT_BINS, numeric_target=True),
+            launcher,
+            target=target,
+            choices=replace(choices, bins=DEFAULT_BINS, numeric_target=True),
+            options=options,
             skip_unlabelled=skip_unlabelled,
             max_rows=public["max_rows"],
         )
-        return dict(zip(owners, rows, strict=True)), {"schema": schema, **public}
+        return rows, {"schema": schema, **public}
 
     model = launcher.run(train, prepare)[owners[0]]
     if output is None:

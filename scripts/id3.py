@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 from _twoparty_scripts.linked_options import LinkOptions, linked_options
+from _twoparty_scripts.schema import schema_command
 from _twoparty_scripts.table_options import (
     check_output,
     reading_options,
@@ -13,27 +14,20 @@ from _twoparty_scripts.table_options import (
     tell,
 )
 from _twoparty_scripts.trees.model import predict_command, show_command
-from _twoparty_scripts.trees.schema import schema_command
-from _twoparty_scripts.trees.training import (
-    agreed,
-    noted,
-    owners_of,
-    read_pooled,
-    to_explain,
-    training_options,
-)
+from _twoparty_scripts.trees.training import load_training, owners_of, training_options
 
 import mpc
 import mpc.cli
 from protocols.id3 import train
 from protocols.id3.options import DEFAULT_DELTA, LEAST_DELTA, pooled_min_rows
-from protocols.schema.linked import draft_linked
-from protocols.schema.slots import load_slots
+from protocols.schema import DraftOptions
 from protocols.tables import ReadOptions
 from protocols.trees import remarks
 
 
-@click.group(commands=[schema_command, show_command, predict_command])
+@click.group(
+    commands=[schema_command(DraftOptions(), needs_target=True), show_command, predict_command]
+)
 def main() -> None:
     """Decision trees from two parties' rows, which neither shows to the other."""
     # The modules loaded so far are never garbage, and searching them would slow each later import.
@@ -76,6 +70,7 @@ def train_command(
     output: str | None,
     linked: LinkOptions | None,
     skip_unlabelled: bool,
+    choices: DraftOptions,
     options: ReadOptions,
     launcher: mpc.cli.Launcher,
     **public: Any,
@@ -90,26 +85,18 @@ def train_command(
         check_output(output, [*files, schema_file or "", *(linked.paths if linked else ())])
         if public["min_rows"] is None and not linked:
             public["min_rows"] = pooled_min_rows(public["probabilities"], launcher.me is None)
-        if (known := to_explain(launcher, schema_file, target, bool(linked))) and known.classes:
-            return {}, {"schema": known, **public}
-        reading: dict[str, Any] = {"skip_unlabelled": skip_unlabelled}
-        loading = {**reading, "max_rows": public["max_rows"]}
-        rows: list[Any]
-        if linked:
-            tables, each = linked.tables(files), options.for_files(len(files))
-            if schema_file is None:
-                draft = draft_linked(tables, target, options=options, **reading)
-                schema = noted(draft, "mpc schema --linked")
-            else:
-                schema = agreed(schema_file, target)
-            rows = [
-                load_slots(table, owner, schema, options=own, **loading)
-                for table, owner, own in zip(tables, owners, each, strict=True)
-            ]
-        else:
-            schema, rows = read_pooled(files, target, schema_file, options, group="id3", **loading)
+        schema, rows, _ = load_training(
+            dict(zip(owners, linked.tables(files) if linked else files, strict=True)),
+            schema_file,
+            launcher,
+            target=target,
+            choices=choices,
+            options=options,
+            skip_unlabelled=skip_unlabelled,
+            max_rows=public["max_rows"],
+        )
         tell(remarks.on_target(schema))
-        return dict(zip(owners, rows, strict=True)), {"schema": schema, **public}
+        return rows, {"schema": schema, **public}
 
     uses = linked.described(owners) if linked else None
     tree = launcher.run(train, prepare, uses=uses)[owners[0]]

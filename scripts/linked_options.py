@@ -19,7 +19,7 @@ class LinkOptions:
 
     def tables(self, files: Sequence[str]) -> list[Linked]:
         """Each of `files` with the alignment and its id column. It reads the alignment."""
-        aligned = functools.reduce(AlignedIds.merge, map(AlignedIds.load, self.paths))
+        aligned = AlignedIds.load(*self.paths)
         ids = self._ids(len(files))
         return [Linked(file, aligned, id) for file, id in zip(files, ids, strict=True)]
 

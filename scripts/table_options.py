@@ -11,6 +11,7 @@ import click
 import mpc
 from mpc.cli import with_flags
 from mpc.files import check_writable, printable
+from protocols.schema import DraftOptions
 from protocols.tables.sources import ReadOptions
 
 skip_unlabelled_option = click.option(
@@ -51,6 +52,37 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_options(*args: Any, **kwargs: Any) -> None:
         given = (kwargs.pop(field.name) for field in dataclasses.fields(ReadOptions))
         command(*args, options=ReadOptions(*given), **kwargs)
+
+    return with_options
+
+
+def column_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that say what columns mean, which reach the command as `choices`."""
+
+    @click.option(
+        "--missing", metavar="COL=TEXT", multiple=True, help="A text for no value, such as age=999."
+    )
+    @click.option(
+        "--number",
+        metavar="COL",
+        multiple=True,
+        help="The column's odd values, such as 999, are real numbers.",
+    )
+    @click.option(
+        "--categorical", metavar="COL", multiple=True, help="The column's numbers are categories."
+    )
+    @click.option(
+        "--reference",
+        metavar="COL=VALUE",
+        multiple=True,
+        help="The value that the column's others are compared with.",
+    )
+    @click.option("--event", metavar="VALUE", help="Of two classes, the one that is predicted.")
+    @functools.wraps(command)
+    def with_options(*args: Any, **kwargs: Any) -> None:
+        names = ("missing", "number", "categorical", "reference", "event")
+        choices = DraftOptions(**{name: kwargs.pop(name) for name in names})
+        command(*args, choices=choices, **kwargs)
 
     return with_options
 

@@ -12,6 +12,7 @@ from mpc.files.parties import load_key, load_parties
 from protocols.alignment import AlignedIds
 from protocols.id3 import Schema, Tree
 from protocols.release import People
+from protocols.schema import Column
 from protocols.trees import load_model
 from scripts import report
 from tests.support import ROOT
@@ -49,7 +50,12 @@ def test_a_stored_schema_and_tree():
         Tree.load(STORED / "format-1/tree.json"),
     )
     outlook, temperature = schema.attributes
-    assert (schema.target, schema.classes, schema.missing) == ("Play", ("No", "Yes"), ("NA",))
+    assert (schema.target, schema.classes) == ("Play", ("No", "Yes"))
+    assert [(each.type, each.missing) for each in schema.typed_columns] == [
+        ("category", ("NA",)),
+        ("number", ("NA",)),
+        ("category", ("NA",)),
+    ]
     assert (outlook.values, outlook.other) == (("Rain", "Sunny", "rare", "?"), "rare")
     assert temperature.cuts == (10, 22.5)
     assert tree.schema == schema
@@ -70,6 +76,23 @@ def test_a_stored_linked_schema():
         ("bob", "ill"),
     ]
     assert schema.column("bob:age").cuts == (50,)
+
+
+def test_a_stored_schema_with_typed_columns():
+    schema = Schema.load(STORED / "format-3/schema.toml")
+    assert schema.typed_columns == (
+        Column("age", "number", missing=("999",), range=(0, 120), unit="years", holder="alice"),
+        Column("seen", "date", real=True, holder="alice"),
+        Column("smoking", values=("never", "current", "other"), other="other", holder="bob"),
+        Column("ill", values=("control", "case"), codes=("2", "1"), missing=("9",), holder="bob"),
+    )
+    assert schema.column("seen").values == ("up to 2024-01-31", "over 2024-01-31")
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/schema*.toml")), ids=lambda path: path.stem)
+def test_a_stored_schema_loses_nothing_in_the_newest_format(path, tmp_path):
+    Schema.load(path).save(tmp_path / "s.toml")
+    assert Schema.load(tmp_path / "s.toml") == Schema.load(path)
 
 
 def test_a_stored_schema_without_a_target():

@@ -1,6 +1,7 @@
 """Options in messages: the library names a parameter, and a command shows its flag."""
 
 import re
+import shlex
 
 import click
 
@@ -36,6 +37,6 @@ def with_flags(message: str) -> str:
         if value == "False":
             return f"--no-{words}"
         flag = flags.get(name, f"--{words}")
-        return flag if value in ("", "True") else flag + " " + value.strip("'")
+        return flag if value in ("", "True") else flag + " " + shlex.quote(value.strip("'"))
 
     return _OPTION.sub(spell, message)

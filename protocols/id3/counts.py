@@ -7,7 +7,7 @@ import numpy as np
 
 from mpc import Session, Shares, tiles
 from mpc.typing import Array
-from protocols.schema.rows import Rows
+from protocols.schema import Rows, Schema
 
 _ROWS_AT_ONCE = 1 << 17
 
@@ -44,17 +44,18 @@ class PooledCounts:
     node of each.
     """
 
-    def __init__(self, s: Session, rows: Rows, max_rows: int) -> None:
-        self._s, self._rows, self.bound = s, rows, 2 * max_rows
-        self._classes = len(rows.schema.classes)
-        self.widths = np.array([len(attribute.values) for attribute in rows.schema.attributes])
+    def __init__(self, s: Session, rows: Rows, schema: Schema, max_rows: int) -> None:
+        self._s, self.bound = s, 2 * max_rows
+        *self._codes, self._labels = (rows[column.name] for column in schema.columns)
+        self._classes = len(schema.classes)
+        self.widths = np.array([len(attribute.values) for attribute in schema.attributes])
         self._members = np.arange(len(rows), dtype=np.int32)
         self._nodes = np.zeros(len(rows), np.int32)
 
     def class_counts(self, nodes: slice) -> Shares:
         counts = np.zeros((nodes.stop - nodes.start) * self._classes, np.int64)
         for members, places in self._chunks(nodes):
-            cells = places * self._classes + self._rows.classes[members]
+            cells = places * self._classes + self._labels[members]
             counts += np.bincount(cells, minlength=len(counts))
         return self._s.shares(counts.reshape(-1, self._classes))
 
@@ -62,8 +63,8 @@ class PooledCounts:
         counts = np.zeros((self.widths.sum(), (nodes.stop - nodes.start) * self._classes), np.int64)
         by_attribute = np.split(counts, self.widths.cumsum()[:-1])
         for members, places in self._chunks(nodes):
-            cells = places * self._classes + self._rows.classes[members]
-            for codes, table in zip(self._rows.codes, by_attribute, strict=True):
+            cells = places * self._classes + self._labels[members]
+            for codes, table in zip(self._codes, by_attribute, strict=True):
                 found = codes[members] * np.intp(table.shape[1]) + cells
                 table += np.bincount(found, minlength=table.size).reshape(table.shape)
         return self._s.shares(counts.reshape(len(counts), -1, self._classes).swapaxes(0, 1))
@@ -83,7 +84,11 @@ class PooledCounts:
         first_child = (widths.cumsum() - widths).astype(np.int32)
         for tile in tiles(len(self._nodes), _ROWS_AT_ONCE):
             nodes, members = self._nodes[tile], self._members[tile]
-            nodes[:] = first_child[nodes] + self._rows.codes[attributes[nodes], members]
+            chosen, values = attributes[nodes], np.empty_like(nodes)
+            for attribute in np.unique(attributes):
+                asking = chosen == attribute
+                values[asking] = self._codes[attribute][members[asking]]
+            nodes[:] = first_child[nodes] + values
         order = np.argsort(self._nodes.astype(np.min_scalar_type(widths.sum())), kind="stable")
         self._members, self._nodes = self._members[order], self._nodes[order]
 

@@ -48,7 +48,7 @@ def declaration(
         by="reveal in leaves/shares",
     )
     learns = [tree, *[shares] * probabilities, people_learnt(min_rows, round_to, schema.linked)]
-    learns.append(declarations.agreed_schema(max_rows, by="shape in splits"))
+    learns.append(declarations.shared_schema(max_rows, by="shape in splits"))
     if schema.linked:
         learns += [declarations.SAME_LINKAGE, _MASKED]
         hidden = [

@@ -15,7 +15,7 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.schema.slots import Slots
+from protocols.schema import Rows, Schema
 
 _MEMBERS_AT_ONCE = 1 << 22
 """Slots times nodes times classes."""
@@ -24,12 +24,13 @@ _MEMBERS_AT_ONCE = 1 << 22
 class LinkedCounts:
     """`Counts` on an alignment. `_paths[node, depth]` is an attribute and its value."""
 
-    def __init__(self, s: mpc.Session, slots: Slots, max_rows: int) -> None:
-        slots.layout.agree(s)
-        self._s, self._schema, self._codes = s, slots.schema, slots.codes
-        self._present = slots.layout.present
-        self._classes = len(slots.schema.classes)
-        self.widths = np.array([len(attribute.values) for attribute in slots.schema.attributes])
+    def __init__(self, s: mpc.Session, rows: Rows, schema: Schema, max_rows: int) -> None:
+        self._s, self._schema = s, schema
+        own = {i: column.name for i, column in enumerate(schema.columns) if column.name in rows}
+        self._codes = {i: rows.spread(rows[name]) for i, name in own.items()}
+        self._present = rows.spread(np.ones(len(rows), bool))
+        self._classes = len(schema.classes)
+        self.widths = np.array([len(attribute.values) for attribute in schema.attributes])
         # Each link takes a row of both holders, and there is a slot for every row.
         self.bound = max(1, min(max_rows, len(self._present) // 2))
         self._modulus = 2**16 if self.bound < 2**15 else 2**32

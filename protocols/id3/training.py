@@ -27,10 +27,9 @@ from protocols.id3.probabilities import percentages
 from protocols.id3.scoring import LABEL, best_attributes, leaves
 from protocols.release import People, Rules, linked_people, pooled_people
 from protocols.release.rules import MIN_CELL, ROUND_TO
-from protocols.schema.rows import Rows
+from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
-from protocols.schema.slots import Slots
-from protocols.trees.inputs import DEFAULT_MAX_ROWS, own_rows, too_few_rows
+from protocols.trees.inputs import DEFAULT_MAX_ROWS, too_few_rows
 from protocols.trees.nodes import MAX_NODES, Leaf, Node, Split
 from protocols.trees.tree import Tree
 
@@ -54,8 +53,8 @@ class _Level:
     """By parent, its class shares. There are none unless probabilities were asked for."""
 
 
-def _read(source: Any, me: str, *, schema: Schema, max_rows: int, **_: Any) -> Rows | Slots:
-    return own_rows(source, me, schema, max_rows)
+def _read(source: Any, me: str, *, schema: Schema, max_rows: int, **_: Any) -> Rows:
+    return load_rows(source, schema, me=me, max_rows=max_rows)
 
 
 @mpc.protocol(
@@ -68,7 +67,7 @@ def _read(source: Any, me: str, *, schema: Schema, max_rows: int, **_: Any) -> R
 )
 def train(
     s: mpc.Session,
-    rows: Rows | Slots,
+    rows: Rows,
     *,
     schema: Schema,
     max_rows: int = DEFAULT_MAX_ROWS,
@@ -102,7 +101,7 @@ def train(
     """
     min_rows = min_rows or pooled_min_rows(probabilities, s.is_local)
     rules = Rules(min_cell, round_to)
-    counts, people = _start(s, rows, max_rows, min_rows, rules)
+    counts, people = _start(s, rows, schema, max_rows, min_rows, rules)
     attributes, classes = len(schema.attributes), len(schema.classes)
     last = attributes if max_depth is None else min(max_depth, attributes)
     top: dict[str, Node] = {}
@@ -152,11 +151,12 @@ def train(
 
 
 def _start(
-    s: mpc.Session, rows: Rows | Slots, max_rows: int, min_rows: int, rules: Rules
+    s: mpc.Session, rows: Rows, schema: Schema, max_rows: int, min_rows: int, rules: Rules
 ) -> tuple[Counts, People]:
     """The counts at the root, and whom they count. Refuses too few people for any label."""
-    if isinstance(rows, Slots):
-        counts = LinkedCounts(s, rows, max_rows)
+    if rows.half is not None:
+        rows.half.agree(s)
+        counts = LinkedCounts(s, rows, schema, max_rows)
         with s.section("people"):
             linked = counts.class_counts(slice(1)).sum()
             secret = linked.to_secret(mpc.UInt(counts.bound.bit_length()))
@@ -168,7 +168,7 @@ def _start(
         )
     with s.section("people"):
         if people := pooled_people(s, len(rows), min_rows, rules):
-            return PooledCounts(s, rows, max_rows), people
+            return PooledCounts(s, rows, schema, max_rows), people
     raise too_few_rows(min_rows, s.is_local)
 
 

@@ -1,28 +1,18 @@
-"""One column of a schema: its name, and its categories or bins."""
+"""A model's view of a column: its bins or categories, each of which is a branch."""
 
 import datetime
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 from mpc import InputError
-from protocols.tables.text import number_text, quoted, tidy
+from protocols.schema.column import MAX_VALUES, MISSING, Column, check_texts
+from protocols.tables.missing import NO_NUMBER
+from protocols.tables.text import fold, number_text, quoted
 
-MISSING = "?"
-HOLDERS = ("alice", "bob")
-MAX_VALUES = 1_000
-MAX_TEXT_LENGTH = 1_000
-KINDS = ("amount", "date")
 EPOCH = datetime.date(1970, 1, 1)
-
-
-def split_holder(name: str) -> tuple[str | None, str]:
-    """The holder and the column in `alice:COL` or `bob:COL`. Any other name has no holder."""
-    holder, _, column = name.partition(":")
-    holder = holder.strip().lower()
-    return (holder, column) if holder in HOLDERS and column else (None, name)
 
 
 def date_text(days: float) -> str:
@@ -42,66 +32,104 @@ def bin_names(cuts: Sequence[float], kind: str | None = None) -> tuple[str, ...]
     return (f"up to {texts[0]}", *between, f"over {texts[-1]}")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Attribute:
-    """A column, and the `values` that its cells may take. A tree has one branch for each.
+    """A typed column, divided into `values`. A tree has one branch for each, and a table one row.
 
-    With `cuts`, the first values are the bins between them, and a number equal to a cut falls
-    below it. `other` names the value that stands for every text that is not listed. In linked
-    data, `holder` is the party that has the column.
+    Args:
+        typed: The column. A name stands for a category, or with `cuts` for a number.
+        values: The bins between any cuts, and then the texts allowed. "?" is a missing value.
+        cuts: Rising numbers, or days from 1970. A number equal to a cut falls below it.
+        **details: What else `Column` takes, such as `other` and `holder`.
 
-    Bins take plain numbers, unless the `kind` is "amount", whose numbers may have the `unit` or a
-    bound as in <0.5, or "date", whose cuts count days from 1970. Listed numbers that are `ordered`
-    stand, in a prediction, for the numbers nearest to them.
+    Example:
+        Attribute("Wind", ("Strong", "Weak"))
+        Attribute.binned("Age", [18, 65], ["?"], missing=["999"])
     """
 
-    name: str
+    typed: Column
     values: tuple[str, ...]
-    cuts: tuple[float, ...] = ()
-    other: str | None = None
-    holder: str | None = None
-    kind: str | None = None
-    unit: str = ""
-    ordered: bool = field(default=False, compare=False)
+    cuts: tuple[float, ...]
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "values", tuple(self.values))
-        object.__setattr__(self, "cuts", tuple(float(cut) + 0.0 for cut in self.cuts))
-        check_texts([self.name], "column names", 1)
-        name = quoted(self.name)
+    def __init__(
+        self, typed: Column | str, values: Iterable[str], cuts: Iterable[float] = (), **details: Any
+    ) -> None:
+        object.__setattr__(self, "values", tuple(values))
+        object.__setattr__(self, "cuts", tuple(float(cut) + 0.0 for cut in cuts))
+        if not isinstance(typed, Column):
+            typed = Column(typed, "number" if self.cuts else "category")
+        name, type = quoted(typed.name), details.get("type", typed.type)
         if not all(map(math.isfinite, self.cuts)) or any(a >= b for a, b in pairwise(self.cuts)):
             raise InputError(f"The cuts of {name} must be finite numbers in rising order.")
         check_texts(self.values, f"values of {name}", MAX_VALUES)
-        if self.kind not in (None, *KINDS) or (self.kind and not self.cuts):
-            raise InputError(f'The kind of {name} is "amount" or "date", and needs cuts.')
-        if self.unit and self.kind != "amount":
-            raise InputError(f'{name} has a unit, so its kind must be "amount".')
-        if self.values[: self.bins] != bin_names(self.cuts, self.kind):
+        if type == "text":
+            raise InputError(f"{name} is a text, which has no branches. Make it a category.")
+        if self.cuts and type == "category":
+            raise InputError(f'{name} has cuts, so its type must be "number" or "date".')
+        if self.values[: self.bins] != bin_names(self.cuts, type):
             raise InputError(
                 f"The values of {name} must begin with its bins: use Attribute.binned."
             )
-        if self.other is not None and self.other not in self.words:
+        other = details.get("other", typed.other)
+        if other is not None and other not in self.words:
             raise InputError(f"`other` must be one of the values of {name}.")
-        if self.holder not in (None, *HOLDERS):
-            raise InputError(f'The holder of {name} must be "alice" or "bob".')
+        typed = replace(typed, **details, values=self._column_values(type, other))
+        typed.check_not_missing(self.words)
+        object.__setattr__(self, "typed", typed)
+
+    def _column_values(self, type: str, other: str | None) -> tuple[str, ...]:
+        if type == "category":
+            return tuple(word for word in self.words if word != MISSING)
+        listed = tuple(word for word in self.words if fold(word) not in NO_NUMBER)
+        is_binary = type == "number" and len(listed) == 2 and not self.cuts and other is None
+        return listed if is_binary else ()
 
     @classmethod
     def binned(
-        cls,
-        name: str,
-        cuts: Sequence[float],
-        words: Iterable[str] = (),
-        other: str | None = None,
-        kind: str | None = None,
-        unit: str = "",
+        cls, typed: Column | str, cuts: Sequence[float], words: Iterable[str] = (), **details: Any
     ) -> "Attribute":
-        """A numeric attribute. `words` are the texts, such as "?", allowed beside numbers."""
-        return cls(name, (*bin_names(cuts, kind), *words), tuple(cuts), other, kind=kind, unit=unit)
+        """The bins between `cuts`, and then the `words`, such as "?", allowed beside numbers."""
+        type = details.get("type", typed.type if isinstance(typed, Column) else None)
+        return cls(typed, (*bin_names(cuts, type), *words), cuts, **details)
+
+    def with_details(self, **details: Any) -> "Attribute":
+        """The same branches, of a column that differs in these `details`."""
+        return Attribute(self.typed, self.values, self.cuts, **details)
 
     @property
-    def column(self) -> str:
+    def name(self) -> str:
+        return self.typed.name
+
+    @property
+    def header(self) -> str:
         """Its name in its holder's table, which is COL for the name `alice:COL`."""
-        return self.name.removeprefix(f"{self.holder}:") if self.holder else self.name
+        return self.typed.header
+
+    column = header
+
+    @property
+    def holder(self) -> str | None:
+        return self.typed.holder
+
+    @property
+    def other(self) -> str | None:
+        return self.typed.other
+
+    @property
+    def unit(self) -> str:
+        return self.typed.unit
+
+    @property
+    def kind(self) -> str | None:
+        """What the bins hold, unless it is plain numbers: "date", or "amount" with a unit."""
+        if not self.cuts:
+            return None
+        return "date" if self.typed.type == "date" else "amount" if self.unit else None
+
+    @property
+    def ordered(self) -> bool:
+        """Whether it lists numbers, which in a prediction stand for those nearest to them."""
+        return self.typed.type == "number" and not self.cuts
 
     @property
     def bins(self) -> int:
@@ -112,23 +140,3 @@ class Attribute:
     def words(self) -> tuple[str, ...]:
         """The values that are not bins."""
         return self.values[self.bins :]
-
-
-def check_texts(texts: Sequence[str], what: str, most: int) -> None:
-    """Refuse anything but 1 to `most` different texts. `what` names them in the message."""
-    if not texts:
-        raise InputError(f"There are no {what}, and at least one is needed.")
-    if len(texts) > most:
-        raise InputError(f"There are {len(texts):,} {what}, and the limit is {most:,}.")
-    for text in texts:
-        if not isinstance(text, str) or text.encode(errors="replace").decode() != text:
-            raise InputError(f"The {what} must be Unicode text.")
-        if not tidy(text):
-            raise InputError(f"One of the {what} is empty.")
-        if len(text) > MAX_TEXT_LENGTH:
-            raise InputError(
-                f"{quoted(text)}, one of the {what}, is longer than {MAX_TEXT_LENGTH:,} characters."
-            )
-    text, times = Counter(map(tidy, texts)).most_common(1)[0]
-    if times > 1:
-        raise InputError(f"{quoted(text)} is listed twice among the {what}.")

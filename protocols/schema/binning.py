@@ -42,6 +42,19 @@ def propose_date_cuts(
     return sorted({_last_day_up_to(int(cut)) for cut in propose_cuts(numbers, counts, bins)})
 
 
+def with_full_bins(
+    cuts: Sequence[float], numbers: NDArray[np.float64], counts: NDArray[np.int64], least: int
+) -> list[float]:
+    """Those of `cuts` that leave at least `least` rows in every bin."""
+    totals = np.concatenate([[0], counts.cumsum()])
+    kept, below = [], 0
+    for cut, rows in zip(cuts, totals[np.searchsorted(numbers, cuts, "right")], strict=True):
+        if rows - below >= least and totals[-1] - rows >= least:
+            kept.append(cut)
+            below = rows
+    return kept
+
+
 def _last_day_up_to(number: int) -> float:
     year, month, day = number // 10_000, number // 100 % 100, number % 100
     if not 1 <= month <= 12:

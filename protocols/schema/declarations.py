@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import mpc
 from protocols.schema.attribute import Attribute
+from protocols.schema.column import Column
 from protocols.schema.schema import Schema
 
 BOTH = ("alice", "bob")
@@ -19,7 +20,7 @@ SAME_LINKAGE = mpc.Learns(
 NO_LINKS = "Which people are in both tables."
 
 
-def agreed_schema(max_rows: int, by: str | Sequence[str]) -> mpc.Learns:
+def shared_schema(max_rows: int, by: str | Sequence[str]) -> mpc.Learns:
     return mpc.Learns(
         BOTH,
         "The schema, which both hold beforehand: the columns and the values that they may have. "
@@ -34,9 +35,9 @@ def tables(schema: Schema) -> str:
     return "two tables that have the same columns for different people"
 
 
-def columns_used(columns: Sequence[Attribute]) -> dict[str, str]:
+def columns_used(columns: Sequence[Attribute | Column]) -> dict[str, str]:
     """By role, its own of these columns. A pooled column is both parties'."""
-    own = {role: [c.column for c in columns if c.holder in (None, role)] for role in BOTH}
+    own = {role: [c.header for c in columns if c.holder in (None, role)] for role in BOTH}
     return {
         role: f"The column{'s' * (len(names) > 1)} {', '.join(names)}."
         if names

@@ -1,7 +1,7 @@
 """Categorical encoding: from the text of a cell to the index of its value in the schema."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -9,13 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mpc import InputError
-from protocols.schema.attribute import MISSING, Attribute
+from protocols import tables
+from protocols.schema.attribute import Attribute
+from protocols.schema.column import MISSING, Column
 from protocols.schema.quantities import read_quantities
-from protocols.schema.schema import Schema
-from protocols.tables.amounts import read_amounts
+from protocols.tables import Table, missing
 from protocols.tables.numbers import parse_numbers, read_numbers
-from protocols.tables.table import Column, Mask, Table
-from protocols.tables.text import counted, fold, listing, quoted, tidy
+from protocols.tables.table import Mask
+from protocols.tables.text import fold, listing, quoted, tidy
 
 # The codes of a text that the schema does not allow, and of a missing value that it does not.
 UNKNOWN, ABSENT = -1, -2
@@ -23,133 +24,130 @@ UNKNOWN, ABSENT = -1, -2
 Key = TypeVar("Key", bound=Hashable)
 
 
-def missing_keys(missing: Iterable[str]) -> set[str]:
-    """The folded texts that mean a missing value."""
-    return {"", MISSING, *map(fold, missing)}
+def are_spelt(texts: pl.Series, keys: Collection[str]) -> Mask:
+    """Which of `texts` are among the folded `keys`."""
+    # A column may hold millions of different numbers or dates, which Python must not visit.
+    has_digit = texts.str.contains("[0-9]")
+    digits = [digits for key in keys if (digits := "".join(filter(str.isdecimal, key)))]
+    if digits and has_digit.any():
+        has_digit &= ~texts.str.replace_all(r"\D", "").is_in(digits)
+    may_be = ~has_digit.to_numpy()
+    words = tables.Column(texts.filter(may_be), np.arange(may_be.sum())).distinct()
+    found = np.zeros(len(texts), bool)
+    found[may_be] = np.array([fold(text) in keys for text in words.texts], bool)[words.codes]
+    return found
 
 
-def missing_numbers(texts: pl.Series, missing: Sequence[str]) -> Mask:
-    """Which of `texts` spell a number in `missing`, as -99.0 spells -99."""
-    codes = parse_numbers(pl.Series(missing, dtype=pl.String)).point
-    if np.isnan(codes).all():
+def are_listed(texts: pl.Series, listed: Sequence[str]) -> Mask:
+    """Which of `texts` are among the `listed` ones, in any letter case, or as -99.0 is -99."""
+    if not listed:
         return np.zeros(len(texts), bool)
-    return np.isin(parse_numbers(texts).point, codes) | np.isin(parse_numbers(texts).comma, codes)
+    found = are_spelt(texts, set(map(fold, listed)))
+    numbers = np.fmin(*parse_numbers(pl.Series(listed, dtype=pl.String)))
+    if not np.isnan(numbers).all():
+        point, comma = parse_numbers(texts)
+        found |= np.isin(np.where(np.isnan(point), comma, point), numbers)
+    return found
 
 
-def class_attribute(schema: Schema) -> Attribute:
-    """The class column, which is matched just as an attribute is."""
-    return schema.columns[-1]
+def declared_missing(table: Table, column: Column) -> Mask:
+    """Which of the column's `texts` it names as missing. A value label goes by its code too."""
+    name = column.header
+    found = are_listed(table[name].texts, column.missing)
+    if table.spelling(name) in table.value_labels:
+        found |= are_listed(table.with_codes(name)[name].texts, column.missing)
+    return found
 
 
-def value_codes(table: Table, attribute: Attribute, missing: Sequence[str]) -> NDArray[np.int16]:
+def value_codes(table: Table, attribute: Attribute) -> NDArray[np.int16]:
     """For each of the column's `texts`, an index into `attribute.values`, UNKNOWN or ABSENT."""
-    column = table[attribute.name]
-    found = _by_spelling(column.texts, attribute, missing)
-    gap = attribute.values.index(MISSING) if MISSING in attribute.values else ABSENT
-    found[missing_numbers(column.texts, missing)] = gap
-    rest = found == UNKNOWN
-    if attribute.cuts and rest.any():
-        numbers = read_quantities(table, attribute)
+    column, values = attribute.typed, attribute.values
+    texts = table[column.header].texts
+    gap = values.index(MISSING) if MISSING in values else ABSENT
+    other = UNKNOWN if column.other is None else values.index(column.other)
+    found = np.full(len(texts), UNKNOWN, np.int16)
+    found[are_spelt(texts, missing.BLANK) | declared_missing(table, column)] = gap
+    if column.codes:
+        _match(found, table, attribute, column.codes, [*map(values.index, column.values)])
+    _match(found, table, attribute, attribute.words, range(attribute.bins, len(values)))
+    # A schema that lists NA wants it as a value, so such spellings count only now.
+    if (rest := found == UNKNOWN).any():
+        spellings = missing.NO_NUMBER if column.is_numeric else missing.MISSING
+        is_missing = are_spelt(texts.filter(rest), spellings)
+        found[rest] = np.where(is_missing, other if gap < 0 <= other else gap, UNKNOWN)
+    if table.spelling(column.header) in table.value_labels:
+        return np.where(
+            found == UNKNOWN, value_codes(table.with_codes(column.header), attribute), found
+        )
+    if attribute.cuts and (rest := found == UNKNOWN).any():
+        numbers = read_quantities(table, column, skipped=~rest)
         rest &= ~np.isnan(numbers)
         found[rest] = np.searchsorted(attribute.cuts, numbers[rest])
-    elif rest.any():
-        # 2.0 and 2,0 are the value "2".
-        point, comma = parse_numbers(pl.Series(attribute.words))
-        listed = _unambiguous(np.where(np.isnan(point), comma, point).tolist(), 0)
-        if any(not math.isnan(number) for number in listed):
-            numbers = read_numbers(table, attribute.name)[rest]
-            found[rest] = [listed.get(number, UNKNOWN) for number in numbers.tolist()]
-    if attribute.other is not None:
-        found[found == UNKNOWN] = attribute.values.index(attribute.other)
+    found[found == UNKNOWN] = other
     return found
 
 
-def _by_spelling(
-    texts: pl.Series, attribute: Attribute, missing: Sequence[str]
-) -> NDArray[np.int16]:
-    exact = _unambiguous(map(tidy, attribute.words), attribute.bins)
-    folded = _unambiguous(map(fold, attribute.words), attribute.bins)
-    folded |= dict.fromkeys(missing_keys(missing), exact.get(MISSING, ABSENT))
-    found = np.full(len(texts), UNKNOWN, np.int16)
-    words = np.ones(len(texts), bool)
+def _match(
+    found: NDArray[np.int16],
+    table: Table,
+    attribute: Attribute,
+    words: Sequence[str],
+    indices: Sequence[int],
+) -> None:
+    """Where `found` is UNKNOWN and the text is one of `words`, put that word's index there."""
+    texts = table[attribute.header].texts
+    exact = _unambiguous(map(tidy, words), indices)
+    folded = _unambiguous(map(fold, words), indices)
+    rest = found == UNKNOWN
     if attribute.cuts:
-        # A numeric column may hold millions of plain numbers, which Python must not visit.
-        trimmed = texts.str.strip_chars()
-        is_number = trimmed.str.contains("^-?[0-9.,]+$")
-        if attribute.kind and not any(map(str.isdigit, "".join(folded))):
-            is_number = trimmed.str.contains("[0-9]")
-        words = (~is_number | trimmed.is_in([*folded])).to_numpy()
-    column = Column(texts.filter(words), np.arange(words.sum())).distinct()
+        rest &= are_spelt(texts, folded)
+    cells = tables.Column(texts.filter(rest), np.arange(rest.sum())).distinct()
     matches = [
         exact[text] if text in exact else folded.get(fold(text), UNKNOWN)
-        for text in map(tidy, column.texts)
+        for text in map(tidy, cells.texts)
     ]
-    found[words] = np.array(matches, np.int16)[column.codes]
+    found[rest] = np.array(matches, np.int16)[cells.codes]
+    if not attribute.cuts and (rest := found == UNKNOWN).any():
+        # 2.0 and 2,0 are the value "2".
+        point, comma = parse_numbers(pl.Series(words, dtype=pl.String))
+        listed = _unambiguous(np.where(np.isnan(point), comma, point).tolist(), indices)
+        if any(not math.isnan(number) for number in listed):
+            numbers = read_numbers(table, attribute.header)[rest]
+            found[rest] = [listed.get(number, UNKNOWN) for number in numbers.tolist()]
+
+
+def _unambiguous(keys: Iterable[Key], indices: Sequence[int]) -> dict[Key, int]:
+    """Each key's index. A schema that lists both "a" and "A" wants them told apart."""
+    found: dict[Key, int] = {}
+    for index, key in zip(indices, keys, strict=True):
+        found[key] = UNKNOWN if key in found else index
     return found
 
 
-def _unambiguous(keys: Iterable[Key], first: int) -> dict[Key, int]:
-    """Each key's position. A schema that lists both "a" and "A" wants them told apart."""
-    positions: dict[Key, int] = {}
-    for position, key in enumerate(keys, first):
-        positions[key] = UNKNOWN if key in positions else position
-    return positions
-
-
-def checked_value_codes(
-    table: Table, attribute: Attribute, missing: Sequence[str]
-) -> NDArray[np.int16]:
+def checked_value_codes(table: Table, attribute: Attribute) -> NDArray[np.int16]:
     """As `value_codes`, but refuses the first row that has none of the attribute's values."""
-    found = value_codes(table, attribute, missing)
+    found = value_codes(table, attribute)
     if (found >= 0).all():
         return found
-    column = table[attribute.name]
-    row = column.first_row(found < 0)
-    start = f"{table.place(row)}: {attribute.name} is"
-    if found[column.codes[row]] == ABSENT:
+    cells, column = table[attribute.header], attribute.typed
+    row = cells.first_row(found < 0)
+    start = f"{table.place(row)}: {column.header} is"
+    if found[cells.codes[row]] == ABSENT:
         raise InputError(
             f"{start} missing, but the schema allows no missing value there. "
             f'Fill the cell, or add "{MISSING}" to the attribute\'s values in the schema.'
         )
     numbers = (
-        "dates"
-        if attribute.kind == "date"
-        else f"numbers{f' in {attribute.unit}' * bool(attribute.unit)}"
+        "dates" if column.type == "date" else "numbers" + f" in {column.unit}" * bool(column.unit)
     )
-    allowed = [numbers, *attribute.words] if attribute.cuts else attribute.words
-    text = column.cell(row)
-    is_code = attribute.cuts and tidy(text).isdigit()
+    allowed = [numbers, *attribute.words] if attribute.cuts else column.codes or attribute.words
+    text = cells.cell(row)
     raise InputError(
         f"{start} {quoted(text)}, but the schema allows {listing(allowed)}."
-        + (" Digits after a leading zero, or more than 15, are a code." if is_code else "")
+        + code_hint(text) * bool(attribute.cuts)
     )
 
 
-def checked_numbers(table: Table, target: str, unit: str) -> NDArray[np.float64]:
-    """Each row's number in a numeric target. Refuses the first row that has none."""
-    column = table[target]
-    numbers = read_amounts(table, target, unit)
-    if np.isnan(numbers).any():
-        row = column.first_row(np.isnan(numbers))
-        raise InputError(
-            f"{table.place(row)}: {target} is {quoted(column.cell(row))}, but must be a number. "
-            "If that means no value, draft with it as --missing, and use --skip-unlabelled."
-        )
-    return numbers[column.codes]
-
-
-def labelled(table: Table, target: str, missing: Sequence[str], skip: bool) -> Table:
-    """The rows that have a class. Any other row is refused, unless `skip` is set."""
-    column = table[target].distinct()
-    keys = missing_keys(missing)
-    absent: Mask = np.array([fold(text) in keys for text in column.texts], bool)
-    absent |= missing_numbers(column.texts, missing)
-    if not absent.any():
-        return table
-    rows = absent[column.codes]
-    if skip:
-        return table.where(~rows)
-    raise InputError(
-        f"{table.place(int(rows.argmax()))}: {target} is missing, so the row has no class "
-        f"({counted(int(rows.sum()), 'such row')} in all). Fill it in, or use --skip-unlabelled."
-    )
+def code_hint(text: str) -> str:
+    """Why digits may be no number, to follow a message about them."""
+    return " Digits after a leading zero, or more than 15, are a code." * tidy(text).isdigit()

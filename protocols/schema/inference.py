@@ -1,4 +1,4 @@
-"""Inferring a column's kind from its profile: categories, bins, or no attribute at all."""
+"""Inferring a column's type and branches from its profile, or that it is better left out."""
 
 import functools
 import re
@@ -10,19 +10,32 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mpc import InputError
-from protocols.schema.attribute import MAX_TEXT_LENGTH, MAX_VALUES, MISSING, Attribute
-from protocols.schema.binning import propose_cuts, propose_date_cuts
-from protocols.schema.profile import Categories, ColumnProfile, in_order
-from protocols.schema.quantities import are_ordered, read_days
-from protocols.schema.spellings import NO_VALUE
+from protocols.schema.attribute import Attribute
+from protocols.schema.binning import propose_cuts, propose_date_cuts, with_full_bins
+from protocols.schema.choices import SHARED_MIN_ROWS
+from protocols.schema.column import MAX_TEXT_LENGTH, MAX_VALUES, MISSING, OTHER, Column
+from protocols.schema.order import in_order, no_and_yes
+from protocols.schema.profile import Categories, ColumnProfile
+from protocols.schema.quantities import (
+    BOUND,
+    are_ordered,
+    are_plain_numbers,
+    listed_unit,
+    read_days,
+)
+from protocols.schema.sharing import personal_content
 from protocols.tables import dates
 from protocols.tables.amounts import read_amounts, split_amounts, unit_key
-from protocols.tables.text import fold, listing, number_text, quoted
+from protocols.tables.missing import NO_NUMBER
+from protocols.tables.text import counted, fold, listing, number_text, quoted
 
 FEW_NUMBERS = 10
 FEW_TEXTS = 5
 MANY_VALUES = 200
-RARE_ROWS = 5
+FAR_DAYS = 50 * 365
+"""Days counted from 1960 or 1970, and read as Excel's, are off by more than this."""
+_ROWS_FOR_A_BRANCH = 5
+"""Of many different texts among numbers, those that fewer rows have count as missing."""
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|nr|no\.?|num|number|uuid|ssn|e-?mail|phone)$|#$|^name$)|[a-z]I[Dd]$"
@@ -37,6 +50,34 @@ _ROWS_PER_RECORD = 20
 """A record number may repeat, with a row for each visit. A hospital's number repeats far more."""
 _MOSTLY = 0.8
 _CODE = re.compile(r"0[0-9]+(?:[.,][0-9]+)?|[0-9]{16,}")
+_REMARK = re.compile(r"[^\W\d]{2}\.? | [^\W\d]{2}|[~≈?*]")
+_COMPACT_DATE = r"^\s*(?:18|19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:\.0)?\s*$"
+_DAY_NUMBER = r"^\s*[1-5]\d{4}(?:[.,]\d+)?\s*$"
+"""Excel's days from 1927 to 2064. Only the column's name tells them from salaries."""
+_DATE_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:date|dt|dob|born|birthdate|birthday|fecha)(?:$|[\W_])|datum|^day$|_on$)"
+    r"|[a-z]Date"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to draft a column, of which only the name, the missing texts and `real` are known."""
+
+    column: Column
+    bins: int
+    min_rows: int = 1
+    keep: bool = False
+    """It overrules the signs of an identifier."""
+    categorical: bool = False
+    is_target: bool = False
+    """Its values are listed as classes, also if they are numbers."""
+    is_needed: bool = False
+    """An analysis names it, so it must not turn into a category for want of an option."""
+
+    @property
+    def has_list(self) -> bool:
+        return self.categorical or self.is_target
 
 
 @dataclass(frozen=True)
@@ -48,42 +89,67 @@ class Inference:
     rare: list[str] = field(default_factory=list)
 
 
-def infer_attribute(
-    name: str, profile: ColumnProfile, *, bins: int, keep: bool, categorical: bool
-) -> Inference:
-    """`keep` overrules the signs of an identifier. `categorical` also rules out bins."""
-    if not categorical:
-        try:
-            if found := _quantity(name, profile, bins, keep):
-                return found
-        except InputError as error:
-            # Dates or amounts that can be read in two ways are still good as texts.
-            found = _plain(name, profile, bins, keep, False)
-            return replace(found, notes=[f"{quoted(name)} has no bins. {error}", *found.notes])
-    return _plain(name, profile, bins, keep or categorical, categorical)
+def infer_attribute(request: Request, profile: ColumnProfile) -> Inference:
+    """Bins for many numbers or dates, a list for anything else, and nothing for an identifier."""
+    name, notes = request.column.name, []
+    try:
+        found = None if request.has_list else _dates(request, profile) or _amounts(request, profile)
+    except InputError as error:
+        if request.is_needed:
+            raise
+        # For a tree, dates or amounts that can be read in two ways are still good as texts.
+        found, notes = None, [f"{quoted(name)} has no bins. {error}"]
+    found = found or _binned_or_listed(request, profile)
+    is_shared = request.min_rows > 1 and not request.keep
+    if is_shared and found.attribute and (content := personal_content(found.attribute, profile)):
+        return _left_out(name, f"it seems to hold {content}. Use `keep=` to have it.")
+    return replace(found, notes=[*notes, *found.notes])
 
 
-def _quantity(name: str, profile: ColumnProfile, bins: int, keep: bool) -> Inference | None:
-    """Bins for many dates, or many numbers of which some have one unit or a bound."""
+def _dates(request: Request, profile: ColumnProfile) -> Inference | None:
+    """One table's dates show that the other's numbers are dates too."""
+    column = request.column
+    forms = [_COMPACT_DATE, *[_DAY_NUMBER] * bool(_DATE_NAME.search(column.name))]
+    are_digits = not column.real and any(min(profile.shares(form)) > _MOSTLY for form in forms)
+    if not are_digits and max(profile.shares(dates.WRITTEN)) <= _MOSTLY:
+        return None
+    # The rows are read again once there is a schema, and any notes are given then.
+    days = profile.read_by(functools.partial(read_days, tell=lambda _: None))
+    _check_origin(column.name, days)
+    least = 1 if profile.has_numbers else FEW_NUMBERS
+    return _quantities(replace(request, column=replace(column, type="date")), days, least)
+
+
+def _check_origin(name: str, days: ColumnProfile) -> None:
+    """Excel, SAS and R count days from years that are decades apart, so a wrong guess shows."""
+    middles = days.medians()
+    for table, share, middle in zip(days.tables, days.shares(_DAY_NUMBER), middles, strict=True):
+        is_far = np.nanmax(abs(middles - middle), initial=0) > FAR_DAYS
+        if share > _MOSTLY and table.date_origin is None and is_far:
+            raise InputError(
+                f"{table.source}: {quoted(name)} counts days. If Excel's, they are decades from "
+                "the other table's dates. Say whose they are with `date_origin=`."
+            )
+
+
+def _amounts(request: Request, profile: ColumnProfile) -> Inference | None:
+    """Numbers of which some have one unit or a bound."""
     texts = profile.near_numbers()
-    if texts.is_empty():
+    if texts.is_empty() or (unit := _unit(texts, profile.number_rows)) is None:
         return None
-    written = _rows(texts.filter(pl.col("text").str.contains(dates.WRITTEN)))
-    if written > _MOSTLY * (_rows(texts) + profile.number_rows):
-        kind, unit, profile = "date", "", profile.read_by(read_days)
-    elif (found := _unit(texts, profile.number_rows)) is not None:
-        kind, unit = "amount", found
-        profile = profile.read_by(functools.partial(read_amounts, unit=unit))
-    else:
+    column = replace(request.column, type="number", unit=unit)
+    amounts = profile.read_by(functools.partial(read_amounts, unit=unit))
+    return _quantities(replace(request, column=column), amounts, FEW_NUMBERS)
+
+
+def _quantities(request: Request, profile: ColumnProfile, least: int) -> Inference | None:
+    """Bins, if the profile has more than `least` different numbers and few other texts."""
+    categories, name = profile.categories(with_numbers=False), request.column.name
+    if not categories or len(profile.numbers()[0]) <= least:
         return None
-    categories = profile.categories(with_numbers=False)
-    numbers, counts = profile.numbers()
-    if not categories or len(numbers) <= FEW_NUMBERS or not _are_few(profile, categories):
+    if not request.keep and (_IDENTIFIER_NAME.search(name) or _RECORD_NUMBER.search(name)):
         return None
-    if not keep and (_IDENTIFIER_NAME.search(name) or _RECORD_NUMBER.search(name)):
-        return None
-    cuts = (propose_date_cuts if kind == "date" else propose_cuts)(numbers, counts, bins)
-    return _binned(name, cuts, categories, kind, unit)
+    return _binned(request, profile, categories) if _are_few(request, profile, categories) else None
 
 
 def _unit(texts: pl.DataFrame, plain_rows: int) -> str | None:
@@ -106,50 +172,42 @@ def _rows(texts: pl.DataFrame) -> int:
     return int(texts["rows"].sum())
 
 
-def _plain(
-    name: str, profile: ColumnProfile, bins: int, keep: bool, categorical: bool
-) -> Inference:
-    """Bins for many plain numbers, and a list for anything else."""
-    found = _binned_or_listed(name, profile, bins, keep, categorical)
-    attribute = found.attribute
-    if attribute and not attribute.cuts and not categorical and are_ordered([*attribute.words]):
-        return replace(found, attribute=replace(attribute, ordered=True))
-    return found
-
-
-def _binned_or_listed(
-    name: str, profile: ColumnProfile, bins: int, keep: bool, categorical: bool
-) -> Inference:
+def _binned_or_listed(request: Request, profile: ColumnProfile) -> Inference:
+    name = request.column.name
     categories = profile.categories(with_numbers=False)
-    if categories and _is_numeric(profile, categories):
+    if categories and _is_numeric(request, profile, categories):
         numbers, counts = profile.numbers()
-        if not keep and _numbers_identify(name, numbers, counts):
+        if not request.keep and _numbers_identify(name, numbers, counts):
             return _identifier(name)
-        if len(numbers) > FEW_NUMBERS and not categorical:
-            return _binned(name, propose_cuts(numbers, counts, bins), categories)
-        if not categories.rows and len(numbers) < MAX_VALUES:
+        if len(numbers) > FEW_NUMBERS and not request.has_list:
+            column = replace(request.column, type="number")
+            return _binned(replace(request, column=column), profile, categories)
+        # As codes, 250.1 and 250.10 are two, though 2 and 2.0 are one.
+        variants = profile.number_variants() if request.categorical else []
+        are_codes = any(re.search(r"\.\d*[1-9]0+$", text) for each in variants for text in each)
+        if not categories.rows and len(numbers) < MAX_VALUES and not are_codes:
             rows = dict(zip(map(number_text, numbers.tolist()), counts.tolist(), strict=True))
-            return _listed(name, Categories(rows, profile.number_variants(), categories.missing))
+            return _listed(request, Categories(rows, profile.number_variants(), categories.missing))
     categories = profile.categories(with_numbers=True)
     if categories is None or len(categories.rows) + bool(categories.missing) > MAX_VALUES:
         return _left_out(name, f"it has more than {MAX_VALUES:,} different values, the limit.")
     if any(len(text) > MAX_TEXT_LENGTH for text in categories.rows):
         return _left_out(name, f"it has a text of over {MAX_TEXT_LENGTH:,} characters, the limit.")
-    if not keep:
+    if not request.keep:
         if not categories.rows:
-            return _left_out(name, "it has no values. Use --keep to have it.")
+            return _left_out(name, "it has no values. Use `keep=` to have it.")
         if _texts_identify(name, len(categories.rows), sum(categories.rows.values())):
             return _identifier(name)
         if len(categories.rows) > MANY_VALUES:
             return _left_out(
-                name, f"it has {len(categories.rows)} different values. Use --keep to have it."
+                name, f"it has {len(categories.rows)} different values. Use `keep=` to have it."
             )
-    return _listed(name, categories)
+    return _listed(request, categories, profile.labels())
 
 
-def _is_numeric(profile: ColumnProfile, categories: Categories) -> bool:
-    """All numbers, or many numbers and a few `categories` such as "n/a"."""
-    if not profile.has_numbers or not _are_few(profile, categories):
+def _is_numeric(request: Request, profile: ColumnProfile, categories: Categories) -> bool:
+    """All numbers, or many numbers and a few `categories` such as "refused"."""
+    if not profile.has_numbers or not _are_few(request, profile, categories):
         return False
     if not categories.rows:
         return True
@@ -157,16 +215,16 @@ def _is_numeric(profile: ColumnProfile, categories: Categories) -> bool:
     return everything is None or len(everything.rows) - len(categories.rows) > FEW_NUMBERS
 
 
-def _are_few(profile: ColumnProfile, categories: Categories) -> bool:
+def _are_few(request: Request, profile: ColumnProfile, categories: Categories) -> bool:
     """Whether the texts among numbers are few, apart from spellings of no value and remarks."""
     # One code such as 01234 shows that the column's other digits are codes too.
     if any(_CODE.fullmatch(text) or len(text) > MAX_TEXT_LENGTH for text in categories.rows):
         return False
-    texts = {text: rows for text, rows in categories.rows.items() if fold(text) not in NO_VALUE}
-    codes = sum(any(map(str.isdigit, text)) for text in texts)
-    return len(texts) <= FEW_TEXTS or (
-        codes <= FEW_TEXTS and sum(texts.values()) < profile.number_rows
-    )
+    texts = {text: rows for text, rows in categories.rows.items() if fold(text) not in NO_NUMBER}
+    # V10.1 is a code, and "about 275" a remark.
+    codes = sum(any(map(str.isdigit, text)) and not _REMARK.search(text) for text in texts)
+    is_minority = request.is_needed or sum(texts.values()) < profile.number_rows
+    return len(texts) <= FEW_TEXTS or (codes <= FEW_TEXTS and is_minority)
 
 
 def _texts_identify(name: str, distinct: int, rows: int) -> bool:
@@ -191,53 +249,84 @@ def _numbers_identify(name: str, numbers: NDArray[np.float64], counts: NDArray[n
 
 
 def _identifier(name: str) -> Inference:
-    return _left_out(name, "it looks like an identifier. Use --keep to have it.")
+    return _left_out(name, "it looks like an identifier. Use `keep=` to have it.")
 
 
 def _left_out(name: str, reason: str) -> Inference:
     return Inference(None, [f"Left out {quoted(name)}: {reason}"])
 
 
-def _values(categories: Categories) -> list[str]:
-    return in_order([*categories.rows, *([MISSING] if categories.missing else [])])
-
-
-def _rare(categories: Categories) -> list[str]:
-    return in_order(text for text, rows in categories.rows.items() if rows < RARE_ROWS)
-
-
-def _binned(
-    name: str,
-    cuts: Sequence[float],
-    categories: Categories,
-    kind: str | None = None,
-    unit: str = "",
-) -> Inference:
-    notes, other = [], None
-    has = f"{quoted(name)} has {'dates' if kind == 'date' else 'numbers'}, and also"
-    if len(categories.rows) > FEW_TEXTS:
-        common = sorted(categories.rows.items(), key=lambda item: (-item[1], item[0]))
-        kept = [(text, n) for text, n in common if n >= RARE_ROWS and fold(text) not in NO_VALUE]
-        rest = sorted(categories.rows.keys() - dict(kept[:FEW_TEXTS]).keys(), key=fold)
-        notes.append(f"{has} texts that count as a missing value: {listing(rest)}.")
-        categories, other = Categories(dict(kept[:FEW_TEXTS]), [], 1), MISSING
-    if categories.rows:
+def _binned(request: Request, profile: ColumnProfile, categories: Categories) -> Inference:
+    column, (numbers, counts) = request.column, profile.numbers()
+    propose = propose_date_cuts if column.type == "date" else propose_cuts
+    bins = min(request.bins, int(counts.sum()) // request.min_rows)
+    proposed = propose(numbers, counts, bins) if bins > 1 else []
+    cuts = with_full_bins(proposed, numbers, counts, request.min_rows)
+    texts = {text: rows for text, rows in categories.rows.items() if fold(text) not in NO_NUMBER}
+    if len(texts) > FEW_TEXTS:
+        common = sorted(texts, key=lambda text: (-texts[text], text))
+        words = [text for text in common if texts[text] >= _ROWS_FOR_A_BRANCH]
+    else:
+        words = list(texts)
+    words = in_order([word for word in words if texts[word] >= request.min_rows][:FEW_TEXTS])
+    rest = sorted(texts.keys() - words, key=fold)
+    notes, has = [], f"{quoted(column.name)} has {column.type}s, and also texts that"
+    if rest:
+        notes.append(f"{has} a tree counts as a missing value: {listing(rest)}.")
+    if words:
         notes.append(
-            f"{has} texts that each get a branch: "
-            f"{listing(sorted(categories.rows, key=fold))}. If one means no value, use --missing."
+            f"{has} each get a branch: {listing(words)}. If one means no value, give "
+            f"`missing='{column.name}=TEXT'`."
         )
-    attribute = Attribute.binned(name, cuts, _values(categories), other, kind, unit)
-    return Inference(attribute, notes, _rare(categories))
+    has_missing = bool(categories.missing) or len(words) < len(categories.rows)
+    values = [*words, *[MISSING] * has_missing]
+    if cuts:
+        attribute = Attribute.binned(column, cuts, values, other=MISSING if rest else None)
+    else:
+        notes.append(
+            f"{quoted(column.name)} has no bins, for want of {request.min_rows} rows each."
+        )
+        attribute = Attribute(column, dict.fromkeys([OTHER, *values]), other=OTHER)
+    return Inference(attribute, [] if request.is_needed else notes, _rare(categories, words))
 
 
-def _listed(name: str, categories: Categories) -> Inference:
-    notes = []
+def _listed(request: Request, categories: Categories, labels: Sequence[str] = ()) -> Inference:
+    column, notes = request.column, []
     if categories.variants:
         sets = listing([" = ".join(spellings) for spellings in categories.variants], most=5)
         notes.append(
-            f"In {quoted(name)}, these spellings count as one value: {sets}. "
+            f"In {quoted(column.name)}, these spellings count as one value: {sets}. "
             "To tell them apart, list each in the schema."
         )
-    return Inference(
-        Attribute(name, tuple(_values(categories)) or (MISSING,)), notes, _rare(categories)
-    )
+    if not request.categorical and _are_numbers(list(categories.rows)):
+        column = replace(column, type="number", unit=listed_unit(in_order(categories.rows)))
+    words = [text for text, rows in categories.rows.items() if rows >= request.min_rows]
+    rare, other = _rare(categories, words), None
+    if hidden := len(categories.rows) - len(words):
+        if not (words or request.keep or column.is_numeric):
+            return _left_out(column.name, f"no value of it is in {request.min_rows} rows.")
+        other = next((word for word in words if fold(word) == OTHER), OTHER)
+        notes.append(
+            f"In {quoted(column.name)}, {quoted(other)} stands for {counted(hidden, 'value')} "
+            f"that fewer than {request.min_rows} rows have. `min_rows=1` lists all."
+        )
+    has_missing = categories.missing or not categories.rows
+    values = in_order({*words, *filter(None, [other]), *[MISSING] * bool(has_missing)})
+    if not no_and_yes(words):
+        values.sort(
+            key=lambda text: labels.index(fold(text)) if fold(text) in labels else len(labels)
+        )
+    return Inference(Attribute(column, values, other=other), notes, rare)
+
+
+def _are_numbers(words: Sequence[str]) -> bool:
+    """Whether a short list is one of numbers. With "<65" and ">=65" it is one of groups."""
+    given = [word for word in words if fold(word) not in NO_NUMBER]
+    if len(given) <= FEW_TEXTS and any(re.match(BOUND, word) for word in given):
+        return False
+    with_digits = sum(any(map(str.isdigit, word)) for word in given)
+    return are_plain_numbers(given) or (2 * with_digits >= len(given) and are_ordered(given))
+
+
+def _rare(categories: Categories, listed: Sequence[str]) -> list[str]:
+    return in_order(text for text in listed if categories.rows[text] < SHARED_MIN_ROWS)

@@ -2,23 +2,24 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mpc import InputError
-from protocols.schema.attribute import HOLDERS, MISSING, Attribute, split_holder
-from protocols.schema.draft import Draft, DraftOptions, draft_tables
-from protocols.schema.rows import with_class
+from protocols.linked import Linked
+from protocols.schema.attribute import Attribute
+from protocols.schema.choices import DraftOptions
+from protocols.schema.column import HOLDERS, split_holder
+from protocols.schema.draft import Draft, draft_tables
+from protocols.schema.rows import read_people
 from protocols.schema.schema import Schema
-from protocols.tables import ReadOptions, Source
-from protocols.tables.text import Names, fold, listing, name_key, quoted
+from protocols.tables import ReadOptions, Source, Table
+from protocols.tables.text import Names, listing, name_key, quoted
 
-if TYPE_CHECKING:
-    from protocols.linked import Linked
-    from protocols.tables import Table
+Place = tuple[int, str]
+"""The number of a holder, and a column's name as that holder spells it."""
 
 
 def draft_linked(
-    sources: Sequence["Source | Linked | Schema"],
+    sources: Sequence[Source | Linked | Schema],
     target: str | None = None,
     *,
     columns: Sequence[str] | None = None,
@@ -26,9 +27,18 @@ def draft_linked(
     skip_unlabelled: bool = False,
     options: ReadOptions | None = None,
 ) -> Draft:
-    """Draft one holder's columns, or unite alice's and bob's. Each source is a table or a draft.
+    """Draft one holder's columns, or unite alice's and bob's.
 
-    With `columns`, only those and the target are drafted. Any name may be `alice:COL` or `bob:COL`.
+    Args:
+        sources: One table, or alice's and then bob's table or draft.
+        target: The column that a model is to predict. Any name may be `alice:COL` or `bob:COL`.
+        columns: Draft only these and the target.
+        choices: What the user says about the columns.
+        skip_unlabelled: Whether to skip rows without the target, rather than refuse them.
+        options: How to read the files.
+
+    Example:
+        draft_linked(["clinic.csv", Schema.load("registry.toml")], "ill").schema.save("both.toml")
     """
     if not isinstance(sources, list | tuple) or len(sources) not in (1, 2):
         raise InputError("Give one holder's table, or alice's and then bob's table or draft.")
@@ -37,17 +47,13 @@ def draft_linked(
     return draft_parts(parts, target, columns, choices or DraftOptions(), skip_unlabelled)
 
 
-def _read(source: "Source | Linked", options: ReadOptions | None) -> "Table":
-    from protocols.linked import Linked
-    from protocols.tables import read_table
-
-    if not isinstance(source, Linked):
-        return read_table(source, options=options)
-    return read_table(source.source, [source.id], others=True, options=options).without(source.id)
+def _read(source: Source | Linked, options: ReadOptions | None) -> Table:
+    table = read_people(source, (), options, others=True)
+    return table.without(source.id) if isinstance(source, Linked) else table
 
 
 def draft_parts(
-    parts: Sequence["Table | Schema"],
+    parts: Sequence[Table | Schema],
     target: str | None,
     columns: Sequence[str] | None,
     choices: DraftOptions,
@@ -58,7 +64,7 @@ def draft_parts(
         raise InputError("This schema is already merged. Give each holder's own table or draft.")
     headers = _Headers(parts)
     target = target or _drafted_target(parts)
-    named = [*choices.keep, *choices.categorical, *(columns or ())]
+    named = [*choices.keep, *choices.categorical, *choices.number, *(columns or ())]
     targets = [""] * len(parts)
     notes = []
     if target and len(parts) == 1 and not headers.find(target):
@@ -68,7 +74,6 @@ def draft_parts(
         targets[side] = name
     wanted = {headers.only(name) for name in named} | set(enumerate(targets))
     dropped = {place for name in choices.drop for place in headers.all(name)}
-    categorical = {headers.only(name) for name in choices.categorical}
     for place in headers.places:
         if place in wanted or place in dropped:
             continue
@@ -79,25 +84,28 @@ def draft_parts(
             dropped |= twins
             notes.append(
                 f"Left out {quoted(place[1])}: both holders have it. "
-                f"To have alice's, use --keep {quoted(f'alice:{place[1]}')}."
+                f"To have alice's, use `keep='alice:{place[1]}'`."
             )
 
-    def own(places: Iterable[tuple[int, str]], side: int) -> list[str]:
-        return [name for owner, name in places if owner == side and name]
-
+    min_rows = choices.least_rows(sum(isinstance(part, Table) for part in parts))
     drafts = []
     for side, (part, own_target) in enumerate(zip(parts, targets, strict=True)):
-        drop = own(dropped, side)
+        own = replace(
+            headers.choices_of(side, choices),
+            drop=_own(dropped, side),
+            event=choices.event if own_target else None,
+            min_rows=min_rows,
+        )
         if isinstance(part, Schema):
-            kept = [each for each in part.columns if each.name not in drop]
-            schema = Schema("", (), tuple(kept), part.missing, linked=True)
-            drafts.append(Draft(schema.with_target(own_target) if own_target else schema, [], []))
-            continue
-        if own_target:
-            part = with_class(part, own_target, tuple(choices.missing), skip_unlabelled)
-        keep, listed = own(wanted, side), own(categorical, side)
-        picked = replace(choices, keep=keep, drop=drop, categorical=listed)
-        drafts.append(draft_tables([part], own_target, picked, linked=True))
+            kept = [each for each in part.columns if each.name not in own.drop]
+            schema = Schema("", (), kept, linked=True)
+            schema = schema.with_target(own_target) if own_target else schema
+            drafts.append(Draft(schema.adjusted(own, own_target if own.event else None), [], []))
+        else:
+            needed = _own(map(headers.only, columns or ()), side)
+            drafts.append(
+                draft_tables([part], own_target, own, skip_unlabelled, needed, linked=True)
+            )
     notes += [note for draft in drafts for note in draft.notes]
     schema = drafts[0].schema if len(drafts) == 1 else _unite([each.schema for each in drafts])
     if len(drafts) == 2 and not schema.attributes:
@@ -105,18 +113,23 @@ def draft_parts(
     return Draft(schema, notes, [each for draft in drafts for each in draft.disclosures])
 
 
-class _Headers:
-    """The holders' column names. A place is the number of a holder, and a name as it spells it."""
+def _own(places: Iterable[Place], side: int) -> list[str]:
+    return [name for owner, name in places if owner == side and name]
 
-    def __init__(self, parts: Sequence["Table | Schema"]) -> None:
+
+class _Headers:
+    """The holders' column names."""
+
+    def __init__(self, parts: Sequence[Table | Schema]) -> None:
         self._names = [
             [each.name for each in part.columns] if isinstance(part, Schema) else part.names
             for part in parts
         ]
         self._indexes = [Names(names) for names in self._names]
+        self._unread = [name for part in parts if isinstance(part, Table) for name in part.header]
         self.places = [(i, name) for i, names in enumerate(self._names) for name in names if name]
 
-    def find(self, name: str) -> list[tuple[int, str]]:
+    def find(self, name: str) -> list[Place]:
         """The columns called `name`, or else the one that `alice:COL` means."""
         if found := self._called(name):
             return found
@@ -124,18 +137,20 @@ class _Headers:
         is_alone = len(self._names) == 1  # and then the order of the drafts will give its role
         return [place for place in self._called(column) if is_alone or HOLDERS[place[0]] == holder]
 
-    def _called(self, name: str) -> list[tuple[int, str]]:
+    def _called(self, name: str) -> list[Place]:
         found = enumerate(index.find(name) for index in self._indexes)
         return [(side, self._names[side][at[0]]) for side, at in found if at]
 
-    def all(self, name: str) -> list[tuple[int, str]]:
+    def all(self, name: str) -> list[Place]:
         """As `find`, but there must be one at least."""
         if found := self.find(name):
             return found
-        names = listing(list(dict.fromkeys(name for _, name in self.places)), most=30)
-        raise InputError(f"There is no column {quoted(name)}. The columns are: {names}.")
+        names = dict.fromkeys([*filter(None, self._unread), *(name for _, name in self.places)])
+        raise InputError(
+            f"There is no column {quoted(name)}. The columns are: {listing([*names], most=30)}."
+        )
 
-    def only(self, name: str) -> tuple[int, str]:
+    def only(self, name: str) -> Place:
         """As `find`, but there must be exactly one."""
         first, *others = self.all(name)
         if others:
@@ -145,8 +160,32 @@ class _Headers:
             )
         return first
 
+    def choices_of(self, side: int, choices: DraftOptions) -> DraftOptions:
+        """Those about one holder's columns, by the names that it has for them."""
 
-def _drafted_target(parts: Sequence["Table | Schema"]) -> str | None:
+        def names(given: Sequence[str]) -> list[str]:
+            return _own(map(self.only, given), side)
+
+        def pairs(given: Iterable[tuple[str | None, str]]) -> list[str]:
+            texts = []
+            for column, text in given:
+                texts += [f"{name}={text}" for name in names([column])] if column else [text]
+            return texts
+
+        def is_column(name: str) -> bool:
+            return bool(self.find(name))
+
+        return replace(
+            choices,
+            keep=names(choices.keep),
+            categorical=names(choices.categorical),
+            number=names(choices.number),
+            missing=pairs(choices.missing_pairs(is_column)),
+            reference=pairs(choices.reference_pairs(is_column)),
+        )
+
+
+def _drafted_target(parts: Sequence[Table | Schema]) -> str | None:
     """The target of the one draft that has any."""
     targets = [
         f"{holder}:{part.target}"
@@ -155,28 +194,24 @@ def _drafted_target(parts: Sequence["Table | Schema"]) -> str | None:
     ]
     if len(targets) > 1:
         raise InputError(
-            f"Both drafts have a target. Choose with --target: {' or '.join(map(quoted, targets))}."
+            f"Both drafts have a target. Give `target=`: {' or '.join(map(quoted, targets))}."
         )
     return targets[0] if targets else None
 
 
 def _unite(drafts: Sequence[Schema]) -> Schema:
     """Alice's columns and then bob's. A name that both have gets its holder's before it."""
-    missing = sorted({fold(text): text for each in drafts for text in each.missing}.values())
-    absent = set(map(fold, missing))
     keys = [{name_key(column.name) for column in draft.columns} for draft in drafts]
     shared = keys[0] & keys[1]
 
     def held(column: Attribute, holder: str) -> Attribute:
-        words = dict.fromkeys(MISSING if fold(word) in absent else word for word in column.words)
         is_unclear = name_key(column.name) in shared or column.name.startswith(f"{holder}:")
         name = f"{holder}:{column.name}" if is_unclear else column.name
-        values = (*column.values[: column.bins], *words)
-        return replace(column, name=name, holder=holder, values=values)
+        return column.with_details(name=name, holder=holder)
 
     columns, target = [], None
     for holder, draft in zip(HOLDERS, drafts, strict=True):
         columns += [held(column, holder) for column in draft.columns]
         target = columns[-1].name if draft.target else target
-    schema = Schema("", (), tuple(columns), tuple(missing), linked=True)
+    schema = Schema("", (), columns, linked=True)
     return schema.with_target(target) if target else schema

@@ -1,7 +1,7 @@
 """What a column holds, counted over all tables, in a way that no order of rows can change."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from protocols.schema.attribute import MAX_VALUES, MISSING
-from protocols.schema.encoding import missing_keys, missing_numbers
+from protocols.schema.column import MAX_VALUES, Column
+from protocols.schema.quantities import blanked
+from protocols.schema.values import missing_texts, tally
 from protocols.tables.numbers import Numbers, parse_numbers, read_numbers
 from protocols.tables.table import Table
 from protocols.tables.text import fold, tidy
@@ -39,32 +40,47 @@ class ColumnProfile:
         self,
         tables: Sequence[Table],
         name: str,
-        missing: Sequence[str],
         read: Callable[[Table, str], Numbers] | None = None,
     ) -> None:
-        """`read` gives the number in each text, where these are not plain numbers."""
-        self._given_missing, self._read = missing, read
-        self._tables, self._name = tables, name
-        self._missing = missing_keys(missing)
+        """Only an empty cell is missing. `read` gives the number in each text, if not plain."""
+        self.tables, self._name, self._read = tables, name, read
         self._texts = pl.concat(
             pl.DataFrame({"text": table[name].texts, "rows": table[name].counts()})
             for table in tables
         )
-        gaps = pl.Series(missing_numbers(self._texts["text"], missing))
-        self._texts = self._texts.with_columns(
-            text=pl.when(gaps).then(pl.lit("")).otherwise("text")
-        )
         found = self._numbers if read else np.fmax(*parse_numbers(self._texts["text"]))
-        self._numeric = ~np.isnan(found) & ~gaps.to_numpy()
+        self._numeric = ~np.isnan(found)
+
+    @classmethod
+    def of(cls, tables: Sequence[Table], column: Column) -> "ColumnProfile":
+        """The profile of a column whose type is not yet known, but whose missing texts are."""
+        name = column.header
+        tables = [blanked(each, name, missing_texts(each, column)) for each in tables]
+        return cls([each.with_codes(name) for each in tables] if column.real else tables, name)
+
+    def labels(self) -> list[str]:
+        """The value labels that the files declare, folded, in the order of their codes."""
+        own = (each.value_labels.get(each.spelling(self._name), ()) for each in self.tables)
+        return [fold(label) for labels in own for label in labels]
 
     def read_by(self, read: Callable[[Table, str], Numbers]) -> "ColumnProfile":
         """The same column, with other texts as its numbers."""
-        return ColumnProfile(self._tables, self._name, self._given_missing, read)
+        return ColumnProfile(self.tables, self._name, read)
+
+    def shares(self, pattern: str) -> list[float]:
+        """For each table, the share of the cells with a digit that match `pattern`."""
+        shares = []
+        for table in self.tables:
+            cells = table[self._name]
+            some, every = (cells.texts.str.contains(p).to_numpy() for p in (pattern, r"\d"))
+            counts = cells.counts()
+            shares.append(float(counts[some].sum() / max(1, counts[every].sum())))
+        return shares
 
     @cached_property
     def _numbers(self) -> Numbers:
         read = self._read or read_numbers
-        return np.concatenate([read(table, self._name) for table in self._tables])
+        return np.concatenate([read(table, self._name) for table in self.tables])
 
     @property
     def number_rows(self) -> int:
@@ -91,7 +107,7 @@ class ColumnProfile:
         groups: dict[str, Counter[str]] = defaultdict(Counter)
         for text, rows in texts.iter_rows():
             groups[fold(text)][tidy(text)] += rows
-        missing = sum(groups.pop(key, Counter()).total() for key in self._missing)
+        missing = groups.pop("", Counter()).total()
         spellings = [sorted(group, key=lambda s: (-group[s], s)) for group in groups.values()]
         return Categories(
             rows={s[0]: group.total() for s, group in zip(spellings, groups.values(), strict=True)},
@@ -101,16 +117,18 @@ class ColumnProfile:
 
     def numbers(self) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         """The distinct numbers in rising order, and the rows of each."""
-        frame = self._texts.with_columns(number=pl.Series(self._numbers + 0.0)).filter(
-            self._numeric
-        )
-        counted = frame.group_by("number").agg(pl.col("rows").sum()).sort("number")
-        return counted["number"].to_numpy(), counted["rows"].to_numpy()
+        return tally(self._numbers, self._texts["rows"].to_numpy())
+
+    def medians(self) -> NDArray[np.float64]:
+        """For each table, about the middle of its different numbers, or NaN if it has none."""
+        ends = np.cumsum([len(table[self._name].texts) for table in self.tables])
+        own = [part[~np.isnan(part)] for part in np.split(self._numbers, ends[:-1])]
+        return np.array([np.median(part) if len(part) else np.nan for part in own])
 
     def number_variants(self) -> list[list[str]]:
         """Spellings in one table of one number, such as 1.1 and 1.10, which may be two codes."""
         variants = set()
-        for table in self._tables:
+        for table in self.tables:
             spellings = defaultdict(set)
             column = table[self._name]
             pairs = pl.DataFrame({"n": read_numbers(table, self._name), "text": column.texts})
@@ -118,13 +136,3 @@ class ColumnProfile:
                 spellings[number].add(tidy(text))
             variants |= {tuple(sorted(texts)) for texts in spellings.values() if len(texts) > 1}
         return sorted(map(list, variants))
-
-
-def in_order(texts: Iterable[str]) -> list[str]:
-    """Sorted without regard to case, or by size if all are numbers. "?" comes last."""
-    ordered = sorted(texts, key=lambda text: (text == MISSING, fold(text), text))
-    present = [text for text in ordered if text != MISSING]
-    numbers = parse_numbers(pl.Series(present, dtype=pl.String)).point
-    if not np.isnan(numbers).any():
-        ordered[: len(present)] = [present[i] for i in np.argsort(numbers, kind="stable")]
-    return ordered

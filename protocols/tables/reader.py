@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,7 @@ def read_table(
     *,
     optional: Sequence[str] = (),
     others: bool = False,
+    with_first: bool = False,
     keep_empty_rows: bool = False,
     max_rows: int | None = None,
     options: ReadOptions | None = None,
@@ -33,7 +35,8 @@ def read_table(
     """Read a CSV, TSV, Parquet, Excel, Stata, SPSS or SAS file, or a pandas or polars frame.
 
     The table must have `columns`, and may have those in `optional`. The rest are kept only with
-    `others`, or if no column is named. Reading stops as soon as `max_rows` is passed.
+    `others`, or if no column is named. `with_first` fills `Table.first`. Reading stops as soon as
+    `max_rows` is passed.
     """
     options = options or ReadOptions()
     if options.date_order not in (None, *DATE_ORDERS):
@@ -46,7 +49,11 @@ def read_table(
 
     def collect(raw: RawTable) -> Table:
         kept = _kept_columns(raw, columns, optional, others or not expected)
-        return _collect(raw, kept, keep_empty_rows, max_rows, options)
+        if not with_first or 0 in kept or not raw.header:
+            return _collect(raw, kept, keep_empty_rows, max_rows, options)
+        table = _collect(raw, [0, *kept], keep_empty_rows, max_rows, options)
+        first, *rest = table.columns
+        return replace(table, names=table.names[1:], columns=tuple(rest), first=first)
 
     try:
         if isinstance(source, str | os.PathLike):
@@ -127,6 +134,7 @@ def _collect(
         columns=tuple(Column.joined(parts.pop(0)) for _ in kept),
         positions=np.concatenate(positions),
         unit=raw.unit,
+        header=tuple(map(tidy, raw.header)),
         decimal=options.decimal,
         date_order=options.date_order,
         latest_year=options.latest_year,

@@ -110,6 +110,10 @@ class Table:
     latest_year: int | None = None
     date_origin: str | None = None
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    header: tuple[str, ...] = ()
+    """The names of all the source's columns, also of those that were not read."""
+    first: Column | None = None
+    """The source's first column, if `read_table` was asked for it. It labels a row of totals."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -166,7 +170,8 @@ class Table:
     def where(self, keep: Mask) -> "Table":
         """The rows that `keep` marks."""
         columns = tuple(column.where(keep) for column in self.columns)
-        return replace(self, columns=columns, positions=self.positions[keep])
+        first = self.first and self.first.where(keep)
+        return replace(self, columns=columns, first=first, positions=self.positions[keep])
 
 
 def only_column(table: Table, name: str, column: Column) -> Table:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mpc import InputError, tiles
 from mpc.files import FilePath
 from protocols.release import People
-from protocols.schema.attribute import MISSING
+from protocols.schema.column import MISSING
 from protocols.schema.schema import Schema
 from protocols.tables import ReadOptions, Source
 from protocols.trees import binary

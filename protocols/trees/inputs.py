@@ -1,34 +1,14 @@
-"""What every way of training starts with: a party's rows, their number, and checks of options."""
+"""What every way of training starts with: the number of rows, and checks of options."""
 
 import numbers
-from typing import Any
 
 from mpc import InputError, Learns
-from protocols.linked import Linked
 from protocols.schema.declarations import BOTH
-from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
-from protocols.schema.slots import Slots, load_slots
 from protocols.tables.text import counted
 
 DEFAULT_MAX_ROWS = 1_000_000
 MAX_ROWS = 1 << 26
-
-
-def own_rows(source: Any, me: str, schema: Schema, max_rows: int) -> Rows | Slots:
-    """This party's rows, from a file, a frame, a `Linked`, or what `load_rows` gave."""
-    rows: Rows | Slots
-    if isinstance(source, Rows | Slots):
-        rows = source
-    elif isinstance(source, Linked):
-        rows = load_slots(source, me, schema, max_rows=max_rows)
-    else:
-        rows = load_rows(source, schema, max_rows=max_rows)
-    if rows.schema != schema:
-        raise InputError("The rows were loaded with another schema than the public one.")
-    if len(rows) > max_rows:
-        raise InputError(f"There are more rows than `max_rows={max_rows}`. Raise it on both sides.")
-    return rows
 
 
 def check_schema(schema: object) -> None:

@@ -13,17 +13,18 @@ from numpy.typing import NDArray
 from mpc import InputError, tiles
 from mpc.files import FilePath
 from protocols.schema.attribute import Attribute
-from protocols.schema.encoding import ABSENT, UNKNOWN, class_attribute, missing_numbers, value_codes
-from protocols.schema.quantities import nearest_values
+from protocols.schema.encoding import ABSENT, UNKNOWN, value_codes
+from protocols.schema.quantities import nearest_values, read_quantities
 from protocols.schema.schema import Schema
+from protocols.schema.values import missing_texts
 from protocols.tables import ReadOptions, Source, Table, read_table, write_csv
-from protocols.tables.amounts import read_amounts
-from protocols.tables.text import counted, quoted, tidy
+from protocols.tables.text import counted, listing, quoted, tidy
 from protocols.trees import metrics
 from protocols.trees.text import escaped
 
 logger = logging.getLogger(__name__)
 
+_MANY_ROWS = 20
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -98,10 +99,10 @@ class Prediction:
         """Each row's number or NaN, or its class or ABSENT. An unlisted class follows the last."""
         schema, column = self.schema, self.table[self.schema.target]
         if not schema.classes:
-            numbers = read_amounts(self.table, schema.target, schema.unit)
-            is_missing = missing_numbers(column.texts, schema.missing)
-            return np.asarray(np.where(is_missing, np.nan, numbers)[column.codes])
-        found = value_codes(self.table, class_attribute(schema), schema.missing)
+            outcome = schema.typed_columns[-1]
+            is_missing = missing_texts(self.table, outcome)
+            return read_quantities(self.table, outcome, skipped=is_missing)[column.codes]
+        found = value_codes(self.table, schema.columns[-1])
         found[found == UNKNOWN] = len(schema.classes)
         return found[column.codes]
 
@@ -149,13 +150,16 @@ def read_codes(
     )
     codes = np.empty((len(attributes), len(table)), np.int16)
     for row, attribute in zip(codes, attributes, strict=True):
-        row[:] = _branches(table, attribute, schema)[table[attribute.name].codes]
+        row[:] = _branches(table, attribute)[table[attribute.name].codes]
     return table, codes
 
 
-def _branches(table: Table, attribute: Attribute, schema: Schema) -> NDArray[np.int16]:
-    """As `value_codes`, but a number that is not listed goes with the nearest that is."""
-    found = value_codes(table, attribute, schema.missing)
+def _branches(table: Table, attribute: Attribute) -> NDArray[np.int16]:
+    """As `value_codes`, but a number that is not listed goes with the nearest that is.
+
+    A column that is mostly unknown is refused: the predictions would be guesses.
+    """
+    found = value_codes(table, attribute)
     if attribute.ordered and (is_new := found == UNKNOWN).any():
         nearest = nearest_values(table, attribute)
         is_new &= nearest >= 0
@@ -166,4 +170,12 @@ def _branches(table: Table, attribute: Attribute, schema: Schema) -> NDArray[np.
                 escaped(quoted(attribute.name)),
                 counted(rows, "row"),
             )
+    cells, is_new = table[attribute.name], found == UNKNOWN
+    if (rows := int(cells.counts()[is_new].sum())) >= max(_MANY_ROWS, len(table) / 2):
+        row = cells.first_row(is_new)
+        raise InputError(
+            f"{table.place(row)}: {attribute.name} is {quoted(cells.cell(row))}. The model knows "
+            f"the value of just {len(table) - rows:,} of {len(table):,} rows there, so this file "
+            f"seems to write the column differently. It knows: {listing(attribute.values)}."
+        )
     return found

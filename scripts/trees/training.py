@@ -1,24 +1,22 @@
-"""What the commands that train share: their first options, their schema, and pooled rows."""
+"""What the commands that train share: their first options, and their rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
 
 import mpc
 import mpc.cli
-from protocols.schema.draft import Draft, DraftOptions, draft_and_load
-from protocols.schema.rows import Rows, load_rows
-from protocols.schema.schema import Schema
-from protocols.tables import ReadOptions, fold
+from protocols.linked import Linked
+from protocols.schema import Loaded, load
 from protocols.trees.inputs import DEFAULT_MAX_ROWS, MAX_ROWS
 
 from ..release_options import release_options
-from ..table_options import tell
+from ..table_options import column_options, tell
 
 
 def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the tables, --target, --schema, --output, --max-rows and the rules for counts."""
+    """Add the tables, --target, --schema, --output, and the options for rows and columns."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
@@ -41,6 +39,7 @@ _OPTIONS: list[Callable[[Callable[..., None]], Callable[..., None]]] = [
         help="The public bound on each party's rows.",
     ),
     release_options,
+    column_options,
 ]
 
 
@@ -59,52 +58,15 @@ def owners_of(
     return owners
 
 
-def read_pooled(
-    files: tuple[str, ...],
-    target: str | None,
+def load_training(
+    sources: Mapping[str, str | Linked],
     schema_file: str | None,
-    options: ReadOptions,
-    *,
-    group: str,
-    choices: DraftOptions | None = None,
+    launcher: mpc.cli.Launcher,
     **reading: Any,
-) -> tuple[Schema, list[Rows]]:
-    """The schema in the file, or else a draft, and each table's rows. `group` is the command's."""
-    if schema_file is None:
-        draft, rows = draft_and_load(
-            files, str(target), choices=choices, options=options, **reading
-        )
-        return noted(draft, f"mpc {group} schema"), rows
-    schema = agreed(schema_file, target)
-    each = zip(files, options.for_files(len(files)), strict=True)
-    return schema, [load_rows(file, schema, options=own, **reading) for file, own in each]
-
-
-def to_explain(
-    launcher: mpc.cli.Launcher, schema_file: str | None, target: str | None, is_linked: bool
-) -> Schema | None:
-    """The schema, if --explain needs no more. Of one that does not fit, reading will say why."""
-    if not launcher.explains or schema_file is None:
-        return None
-    schema = agreed(schema_file, target)
-    return schema if schema.target and schema.linked == schema.has_holders == is_linked else None
-
-
-def noted(draft: Draft, command: str) -> Schema:
-    """The draft's schema, after its notes. `command` is the one that drafts it."""
-    tell(draft.notes)
-    if draft.notes:
-        tell([f"To change that, draft with `{command}`, and train with --schema."])
-    return draft.schema
-
-
-def agreed(path: str, target: str | None) -> Schema:
-    """The schema in a file. If it has no target, --target chooses one."""
-    schema = Schema.load(path)
-    if target is None or fold(target) == fold(schema.target):
-        return schema
-    if not schema.target:
-        return schema.with_target(target)
-    if fold(target) != fold(f"{schema.target_holder}:{schema.target}"):
-        raise mpc.InputError(f"{path} has the target {schema.target}, not {target}.")
-    return schema
+) -> Loaded:
+    """What `load` gives for a model, after its notes. With a schema, --explain reads no table."""
+    needs_rows = not (launcher.explains and schema_file)
+    loaded = load(sources if needs_rows else {}, schema=schema_file, **reading)
+    if loaded.notes:
+        tell([*loaded.notes, "To change that, draft with `mpc schema`, and train with --schema."])
+    return loaded

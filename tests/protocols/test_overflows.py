@@ -5,7 +5,6 @@ The sizes lie on both sides of each switch of ring or method, with the counts at
 
 import itertools
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,11 +15,11 @@ from protocols.argmin import argmin
 from protocols.id3.counts import PooledCounts
 from protocols.release import People
 from protocols.schema import Attribute, Schema
-from protocols.schema.rows import Rows
 from protocols.trees import boost
 from protocols.trees.boost import training
 from protocols.trees.boost.histograms import Histograms
 from protocols.xlnx import xlnx
+from tests.protocols.coded import Coded
 from tests.protocols.id3.reference import as_lists, clear_id3
 from tests.protocols.id3.samples import by_columns
 from tests.protocols.trees.boost import reference
@@ -49,7 +48,7 @@ def skewed(classes, count):
     labels = np.where(rng.random(count) < 0.7, codes[0], rng.integers(classes, size=count))
     labels = np.where(rng.random(count) < 0.2, codes[1], labels).astype(np.uint8)
     attributes = (Attribute("a", ("u", "v")), Attribute("b", ("u", "v")))
-    return Rows(codes, labels, Schema("y", tuple("pqrst"[:classes]), attributes))
+    return Coded(codes, labels, Schema("y", tuple("pqrst"[:classes]), attributes))
 
 
 def multiply(monkeypatch, owner, method, copies):
@@ -114,7 +113,12 @@ def test_linked_id3_with_probabilities(count, classes, network, options):
 def test_boosting(classes, max_rows, network, rate, monkeypatch):
     rows, copies = sample(classes, 128), max_rows // 64
     if not classes:  # every gradient at its bound
-        rows = replace(rows, numbers=np.where(rows.codes[3] | (rows.codes[1] > 0), 1e6, -1e6))
+        rows = Coded(
+            rows.codes,
+            rows.classes,
+            rows.schema,
+            np.where(rows.codes[3] | (rows.codes[1] > 0), 1e6, -1e6),
+        )
     multiply(monkeypatch, Histograms, "_count", copies)
     if classes:
         multiply(monkeypatch, training, "_class_counts", copies)

@@ -15,9 +15,9 @@ from mpc.sharing import triples
 from mpc.testing import Leak, check_leaks, record_views
 from protocols.id3 import load_rows, train
 from protocols.schema.draft import draft_schema
-from protocols.schema.rows import Rows
 from protocols.xlnx import xlnx
 from tests import modes
+from tests.protocols.coded import Coded
 from tests.support import ROOT, as_protocol, is_uniform
 
 FILES = [ROOT / "examples" / f"tennis-{name}.csv" for name in ("alice", "bob")]
@@ -31,7 +31,7 @@ def tennis():
 
 
 def repeated(rows, times):
-    return Rows(rows.codes.repeat(times, axis=1), rows.classes.repeat(times), rows.schema)
+    return Coded(rows.codes.repeat(times, axis=1), rows.classes.repeat(times), rows.schema)
 
 
 @mpc.protocol("alice", "bob")

@@ -21,7 +21,7 @@ def run(tmp_path):
 
 def test_a_number_from_merged_drafts(run, tmp_path):
     for name in "ab":
-        run(f"boost schema {name}.csv --target price -o {name}.toml")
+        run(f"boost schema {name}.csv --target price --min-rows 1 -o {name}.toml")
     run("boost schema a.toml b.toml -o schema.toml")
     assert Schema.load(tmp_path / "schema.toml").attributes[0].bins == 32
     run("boost train a.csv b.csv --schema schema.toml --trees 10 --max-depth 2 -o model.json")

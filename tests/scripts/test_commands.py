@@ -49,7 +49,8 @@ def test_the_tennis_tree_from_the_script():
 
 @pytest.mark.slow
 def test_train_writes_the_tree_and_a_report(tmp_path):
-    command("id3", "schema", *TENNIS, "--target", "Play Tennis", "-o", "s.toml", cwd=tmp_path)
+    drafting = ["--target", "Play Tennis", "--min-rows", 1, "-o", "s.toml"]
+    command("id3", "schema", *TENNIS, *drafting, cwd=tmp_path)
     options = ["--schema", "s.toml", "--max-depth", 1, "-o", "t.json", "--report", "r.json"]
     slow = {**os.environ, "MPC_KERNEL": "numpy"}
     done = command("id3", "train", *TENNIS, *options, cwd=tmp_path, env=slow)

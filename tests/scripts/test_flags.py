@@ -18,6 +18,7 @@ from mpc.cli import with_flags
         ("Lower `min_rows=`.", "Lower --min-rows."),
         ("Use `family='binomial'` or `delta=0.1`.", "Use --family binomial or --delta 0.1."),
         ("Give `missing='age=999'`.", "Give --missing age=999."),
+        ("Give `missing='crp=<5'`.", "Give --missing 'crp=<5'."),
         ("`probabilities=True`, `resampling=False`", "--probabilities, --no-resampling"),
         ("An `if` cannot use `x == 1`.", "An `if` cannot use `x == 1`."),
     ],

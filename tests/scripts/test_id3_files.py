@@ -33,13 +33,13 @@ def id3(tmp_path):
 
 @pytest.mark.slow
 def test_two_drafts_merge_into_the_joint_draft(id3, tmp_path):
-    told = id3("schema a.csv --target play -o a.toml").stderr
+    told = id3("schema a.csv --target play --min-rows 1 -o a.toml").stderr
     assert all(part in told for part in ('Left out "id"', "Rain, Sun", "The schema is public"))
-    id3("schema b.csv --target play -o b.toml")
+    id3("schema b.csv --target play --min-rows 1 -o b.toml")
     id3("schema a.toml b.toml -o both.toml")
     assert Schema.load(tmp_path / "both.toml") == SCHEMA
     for files in ("a.csv b.csv --target Play", "a.toml b.csv"):
-        assert id3(f"schema {files}").stdout == (tmp_path / "both.toml").read_text()
+        assert id3(f"schema {files} --min-rows 1").stdout == (tmp_path / "both.toml").read_text()
 
 
 def test_show(id3, tmp_path):
@@ -67,7 +67,7 @@ def test_predict(id3, tmp_path):
     ("arguments", "message"),
     [
         ("schema a.csv -o s.toml", "--target"),
-        ("schema a.csv --target Pay -o s.toml", 'no column "Pay"'),
+        ("schema a.csv --target Pay --min-rows 1 -o s.toml", 'no column "Pay"'),
         ("schema a.csv --target Play -o a.csv", "also an input"),
         ("show a.csv -o t.dot", "not a tree file"),
         ("show tree.json -o t.gif", "must end in"),

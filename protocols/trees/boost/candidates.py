@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mpc.typing import Array
-from protocols.schema.attribute import MISSING, Attribute
+from protocols.schema.attribute import Attribute
+from protocols.schema.column import MISSING
 from protocols.schema.schema import Schema
 
 

@@ -39,7 +39,7 @@ def declaration(
                 BOTH, model, by=["reveal in splits", "reveal in leaves"], most=splits + numbers
             ),
             people_learnt(least, round_to, is_linked=False),
-            declarations.agreed_schema(max_rows, by=()),
+            declarations.shared_schema(max_rows, by=()),
         ],
         uses=declarations.columns_used(schema.columns),
         hidden="Any row of the other's table, or any other count or sum.",

@@ -1,12 +1,12 @@
 """A party's own rows, sorted into the nodes of one level of a tree, and their sums."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mpc import tiles
 from mpc.typing import Array
-from protocols.schema.rows import Rows
 from protocols.trees.boost.candidates import Candidates
 
 _ROWS_AT_ONCE = 1 << 16
@@ -29,13 +29,14 @@ class Sums(NamedTuple):
 class Histograms:
     """The sums of this party's `derivatives[quantity, row]` at each node of a level.
 
-    `nodes` has each row's node. The children of node i are 2·i, the left one, and 2·i + 1.
+    `codes` has each attribute's value for each row, and `nodes` each row's node.
+    The children of node i are 2·i, the left one, and 2·i + 1.
     """
 
-    def __init__(self, rows: Rows, candidates: Candidates, derivatives: Array) -> None:
-        self._codes, self._candidates, self._derivatives = rows.codes, candidates, derivatives
-        self.nodes = np.zeros(len(rows), np.uint16)
-        self._by_value = self._count(np.arange(len(rows)))[None]
+    def __init__(self, codes: Sequence[Array], candidates: Candidates, derivatives: Array) -> None:
+        self._codes, self._candidates, self._derivatives = codes, candidates, derivatives
+        self.nodes = np.zeros(len(codes[0]), np.uint16)
+        self._by_value = self._count(np.arange(len(codes[0])))[None]
 
     def left(self, nodes: slice) -> Sums:
         """By node and candidate, the sums on its left side."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from mpc import tiles
 from mpc.typing import Array
-from protocols.schema.rows import Rows
+from protocols.schema import Rows, Schema
 from protocols.trees.boosted import LEAF_BITS, class_probabilities, outputs
 
 MAX_GRADIENT = 1 << 12
@@ -42,10 +42,10 @@ class Loss:
     `scores[row, output]` is the sum of the row's leaves, in units of 2⁻⁸.
     """
 
-    def __init__(self, rows: Rows) -> None:
-        self._rows = rows
-        self.scores = np.zeros((len(rows), outputs(rows.schema)), np.int32)
-        self.unit = MAX_GRADIENT if rows.schema.classes else 1 << LEAF_BITS
+    def __init__(self, rows: Rows, schema: Schema) -> None:
+        self._targets, self._schema = rows[schema.target], schema
+        self.scores = np.zeros((len(rows), outputs(schema)), np.int32)
+        self.unit = MAX_GRADIENT if schema.classes else 1 << LEAF_BITS
 
     def derivatives(self) -> Array:
         """By output and row: the gradients, signed to lower the loss, and then the hessians."""
@@ -57,11 +57,11 @@ class Loss:
         return found.reshape(2 * self.scores.shape[1], -1)
 
     def _exact(self, tile: slice) -> tuple[Array, Array]:
-        schema, scores = self._rows.schema, self.scores[tile] / 2**LEAF_BITS
-        if self._rows.numbers is not None and schema.scale:
-            targets = (self._rows.numbers[tile, None] - schema.center) / schema.scale
+        schema, scores = self._schema, self.scores[tile] / 2**LEAF_BITS
+        if schema.scale:
+            targets = (self._targets[tile, None] - schema.center) / schema.scale
             return targets - scores, np.ones_like(scores)
         # Of two classes, only the second has an output.
         classes = np.arange(len(schema.classes))[-scores.shape[1] :]
         chances = class_probabilities(scores)[:, classes]
-        return (self._rows.classes[tile, None] == classes) - chances, chances * (1 - chances)
+        return (self._targets[tile, None] == classes) - chances, chances * (1 - chances)

@@ -17,7 +17,7 @@ import mpc
 from mpc.typing import Array
 from protocols.release import People, Rules, pooled_people
 from protocols.release.rules import MIN_CELL, ROUND_TO
-from protocols.schema.rows import Rows
+from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
 from protocols.trees.binary import BinaryNode, BinarySplit
 from protocols.trees.boost.candidates import Candidates
@@ -36,13 +36,13 @@ from protocols.trees.boost.options import (
     rows_between_sites,
 )
 from protocols.trees.boosted import LEAF_BITS, BoostedTrees
-from protocols.trees.inputs import DEFAULT_MAX_ROWS, own_rows, too_few_rows
+from protocols.trees.inputs import DEFAULT_MAX_ROWS, too_few_rows
 
 _GAINS_AT_ONCE = 1 << 15
 
 
 def _read(source: Any, me: str, *, schema: Schema, max_rows: int, **_: Any) -> Any:
-    return own_rows(source, me, schema, max_rows)
+    return load_rows(source, schema, me=me, max_rows=max_rows)
 
 
 @mpc.protocol(
@@ -88,13 +88,14 @@ def train(
     with s.section("people"):
         people = _people(s, len(rows), trees, max_depth, min_rows, rules)
     trees = trees or DEFAULT_TREES
-    candidates, loss = Candidates(schema), Loss(rows)
+    candidates, loss = Candidates(schema), Loss(rows, schema)
+    codes = [rows[attribute.name] for attribute in schema.attributes]
     bounds = Bounds(2 * max_rows, min_rows, loss.unit)
     rate = 1.0 if trees == 1 else learning_rate
     grown = []
     for number in range(trees):
         s.progress("Trees", number, trees)
-        histograms = Histograms(rows, candidates, loss.derivatives())
+        histograms = Histograms(codes, candidates, loss.derivatives())
         levels = []
         for depth in range(max_depth):
             with s.section("splits"):
@@ -103,7 +104,7 @@ def train(
         with s.section("leaves"):
             sums = Sums(*(each[:, 0] for each in histograms.whole()))
             if number == 0:
-                by_class = _class_counts(rows, histograms.nodes, 2**max_depth)
+                by_class = _class_counts(rows, schema, histograms.nodes, 2**max_depth)
                 values = s.reveal(first_values(s, sums, by_class, rate, bounds))
             else:
                 values = s.reveal(newton_steps(s, sums, rate, bounds))
@@ -149,10 +150,10 @@ def _choose_splits(
     return np.concatenate(chosen)
 
 
-def _class_counts(rows: Rows, nodes: Array, leaves: int) -> Array | None:
-    if not (classes := len(rows.schema.classes)):
+def _class_counts(rows: Rows, schema: Schema, nodes: Array, leaves: int) -> Array | None:
+    if not (classes := len(schema.classes)):
         return None
-    cells = nodes.astype(np.intp) * classes + rows.classes
+    cells = nodes.astype(np.intp) * classes + rows[schema.target]
     return np.bincount(cells, minlength=leaves * classes).reshape(leaves, classes)
 
 

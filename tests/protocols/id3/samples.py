@@ -8,8 +8,7 @@ import polars as pl
 from protocols.alignment import AlignedIds
 from protocols.linked import Linked
 from protocols.schema import Attribute, Schema
-from protocols.schema.draft import draft_and_load
-from protocols.schema.rows import Rows
+from tests.protocols.coded import Coded, draft_and_load
 from tests.support import ROOT
 
 HOLDERS = ("alice", "bob")
@@ -24,12 +23,12 @@ def random_table(rng, most_rows=40):
     if rng.random() < 0.5:  # a copy in other words ties with its original at every node
         columns[-1] = [(widths[0] - 1 - code) % widths[-1] for code in columns[0]]
     classes = [rng.randrange(len(schema.classes)) for _ in range(count)]
-    return Rows(np.array(columns, np.uint8), np.array(classes, np.uint8), schema)
+    return Coded(np.array(columns, np.uint8), np.array(classes, np.uint8), schema)
 
 
 def tennis():
     a, b = draft_and_load(sorted(ROOT.glob("examples/tennis-*.csv")), "Play Tennis")[1]
-    return Rows(np.hstack([a.codes, b.codes]), np.hstack([a.classes, b.classes]), a.schema)
+    return Coded(np.hstack([a.codes, b.codes]), np.hstack([a.classes, b.classes]), a.schema)
 
 
 def aligned(alices, bobs, rng):
@@ -43,9 +42,10 @@ def aligned(alices, bobs, rng):
 def by_columns(rows, holders, rng, unlinked=(0, 0)):
     """The schema, and each holder's columns: shuffled, and with rows that the other lacks."""
     *columns, target = (
-        replace(each, holder=who) for each, who in zip(rows.schema.columns, holders, strict=True)
+        each.with_details(holder=who)
+        for each, who in zip(rows.schema.columns, holders, strict=True)
     )
-    schema = replace(rows.schema, attributes=columns, linked=True, target_holder=target.holder)
+    schema = replace(rows.schema, outcome=target.typed, attributes=columns, linked=True)
     frames = []
     for holder, more in zip(HOLDERS, unlinked, strict=True):
         cells = {"id": [*map(str, range(len(rows))), *(f"{holder}{i}" for i in range(more))]}

@@ -12,7 +12,7 @@ from mpc.testing import Leak, check_leaks
 from protocols.alignment import AlignedIds
 from protocols.id3 import Attribute, Schema, Tree, linked, train, training
 from protocols.linked import Linked
-from protocols.schema import draft_linked
+from protocols.schema import Column, draft_linked
 from tests.protocols.id3.reference import as_lists, clear_id3
 from tests.protocols.id3.samples import HOLDERS, aligned, by_columns, random_table, tennis
 from tests.support import command
@@ -76,7 +76,10 @@ def with_overlap(common, fixed):
 
 
 X_DECIDES_Y = Schema(
-    "y", ("p", "q"), (Attribute("x", ("p", "q"), holder="alice"),), (), True, "bob"
+    Column("y", holder="bob"),
+    ("p", "q"),
+    (Attribute("x", ("p", "q"), holder="alice"),),
+    linked=True,
 )
 PUBLIC = {"schema": X_DECIDES_Y, "min_rows": 1}
 
@@ -99,7 +102,7 @@ def test_a_holders_view_does_not_depend_on_the_overlap(party, monkeypatch):
     counted = linked.LinkedCounts.class_counts
 
     def opens_them(self, nodes):
-        with self._s.section("labels"):  # Elsewhere, the declaration would stop the run.
+        if nodes != slice(1):  # In the count of people, the declaration would stop the run.
             self._s.reveal(counted(self, nodes))
         return counted(self, nodes)
 
@@ -149,7 +152,7 @@ def test_the_command_trains_a_tree_that_predicts(tmp_path):
     assert tree.root == clear_id3(as_lists(tennis()), schema)
     assert (tmp_path / "tree.json").read_text().startswith('{"format": 3')
     assert "Accuracy: 1.0000 (14 of 14" in run("id3 predict tree.json joined.csv").stderr
-    run("schema alice.csv bob.csv --linked -o s.toml")
+    run("schema alice.csv bob.csv --linked --min-rows 1 -o s.toml")
     assert (
         run(f"{line} --schema s.toml --target", f"bob:{schema.target}").stdout == tree.text() + "\n"
     )

@@ -8,8 +8,7 @@ import pytest
 import mpc
 from mpc.testing import Leak, check_leaks
 from protocols.id3 import Attribute, Schema, train
-from protocols.schema.draft import draft_and_load
-from protocols.schema.rows import Rows
+from tests.protocols.coded import Coded, draft_and_load
 from tests.protocols.id3.reference import as_lists, clear_id3
 from tests.protocols.id3.samples import by_columns
 from tests.protocols.trees.boost.samples import ATTRIBUTES, divided, sample
@@ -29,7 +28,7 @@ slow = pytest.mark.slow
 )
 def test_each_node_has_the_shares_of_its_rounded_counts(is_linked, classes, given, min_rows):
     rows = sample(classes, 300)
-    rows = Rows(rows.codes[:4], rows.classes, Schema("y", rows.schema.classes, ATTRIBUTES[:4]))
+    rows = Coded(rows.codes[:4], rows.classes, Schema("y", rows.schema.classes, ATTRIBUTES[:4]))
     schema, inputs = rows.schema, divided(rows, 50)
     if is_linked:
         holders = ["bob", "alice", "bob", "alice", "bob"]
@@ -43,7 +42,7 @@ def test_each_node_has_the_shares_of_its_rounded_counts(is_linked, classes, give
 
 def root_of(yes, no):
     schema = Schema("y", ("no", "yes"), (Attribute("x", ("a",)),))
-    return Rows(np.zeros((1, yes + no), np.uint8), np.repeat(np.uint8([1, 0]), [yes, no]), schema)
+    return Coded(np.zeros((1, yes + no), np.uint8), np.repeat(np.uint8([1, 0]), [yes, no]), schema)
 
 
 EXACT = {"min_cell": 1, "round_to": 1}

@@ -9,9 +9,8 @@ import pytest
 import mpc
 from protocols.id3 import counts, train, training
 from protocols.schema import Attribute, Schema
-from protocols.schema.draft import draft_and_load
-from protocols.schema.rows import Rows
 from protocols.trees import Leaf
+from tests.protocols.coded import Coded, draft_and_load
 from tests.protocols.id3.reference import as_lists, clear_id3, weight
 from tests.protocols.id3.samples import random_table, tennis
 from tests.support import data_file
@@ -19,7 +18,7 @@ from tests.support import data_file
 
 def secure(rows, is_alices, runner=mpc.run_local, **public):
     alice, bob = (
-        Rows(rows.codes[:, m], rows.classes[m], rows.schema) for m in (is_alices, ~is_alices)
+        Coded(rows.codes[:, m], rows.classes[m], rows.schema) for m in (is_alices, ~is_alices)
     )
     run = runner(train, alice=alice, bob=bob, public={"schema": rows.schema, **public})
     assert run["alice"] == run["bob"]
@@ -105,7 +104,7 @@ def shortfalls(node, rows, schema, unused):
 def test_every_split_is_within_delta_of_the_best(method, delta):
     rng = np.random.default_rng(5)
     schema = Schema("class", ("p", "q"), tuple(Attribute(f"a{i}", ("u", "v")) for i in range(5)))
-    rows = Rows(rng.integers(0, 2, (5, 400), np.uint8), rng.integers(0, 2, 400, np.uint8), schema)
+    rows = Coded(rng.integers(0, 2, (5, 400), np.uint8), rng.integers(0, 2, 400, np.uint8), schema)
     depth = 2 if method == "taylor" else None
     tree, _ = secure(
         rows, rng.random(400) < 0.5, mpc.simulate, xlnx=method, delta=delta, max_depth=depth
@@ -132,7 +131,7 @@ def test_only_the_tree_is_revealed():
 @pytest.mark.parametrize(
     ("public", "message"),
     [
-        ({"max_rows": 3}, "more rows than `max_rows=3`"),
+        ({"max_rows": 3}, "rows. Raise `max_rows"),
         ({"max_rows": 2**26 + 1}, "`max_rows=` is a whole number"),
         ({"min_rows": 0}, "`min_rows=`"),
         ({"delta": 9e-9}, "use `xlnx='taylor'`"),

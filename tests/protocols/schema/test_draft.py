@@ -7,18 +7,18 @@ import polars as pl
 import pytest
 
 from mpc import InputError
+from protocols.schema import DraftOptions, merge_drafts
 from protocols.schema.attribute import Attribute
 from protocols.schema.binning import propose_cuts
-from protocols.schema.draft import DraftOptions, draft_and_load, draft_schema, merge_drafts
-from protocols.schema.rows import load_rows
 from protocols.schema.schema import Schema
+from tests.protocols.coded import coded, draft_and_load, full_draft
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data" / "id3"
 
 
 def draft_column(cells, name="x", **choices):
     frame = pl.DataFrame({name: list(cells), "kept": "k", "y": "a"})
-    draft = draft_schema(frame, "y", choices=DraftOptions(**choices))
+    draft = full_draft(frame, "y", choices=DraftOptions(**choices))
     found = [attribute for attribute in draft.schema.attributes if attribute.name == name]
     return (found[0] if found else None), " ".join(draft.notes + draft.disclosures)
 
@@ -40,13 +40,20 @@ def people(seed, count=300):
     [
         (["b", "C", "", "a", "?"], ("a", "b", "C", "?")),
         (["10", "9", "2.0", "1,5"], ("1.5", "2", "9", "10")),
-        (["007", "7", "none", "NA"], ("007", "7", "NA", "none")),
+        (["007", "7", "none", "NA"], ("007", "7", "none", "?")),
+        ([">50", "20-50", "<=20", "unknown"], ("<=20", "20-50", ">50", "unknown")),
+        (
+            ["10-19", "5 to 9", "under 5", "100+", "20"],
+            ("under 5", "5 to 9", "10-19", "20", "100+"),
+        ),
+        (["(10,20]", "(-Inf,5]", "(5,10]"], ("(-Inf,5]", "(5,10]", "(10,20]")),
+        (["ja", "nein"], ("nein", "ja")),
         (["Rain", "Rain ", "RAIN", "é", "e\u0301"], ("Rain", "é")),
         ([f"{n:05}" for n in range(9990, 10020)], tuple(f"{n:05}" for n in range(9990, 10020))),
     ],
 )
 def test_listed_values(cells, values):
-    assert draft_column(cells * 5)[0] == Attribute("x", values)
+    assert draft_column(cells * 5)[0].values == values
 
 
 def test_spellings_taken_as_one_are_reported():
@@ -55,7 +62,7 @@ def test_spellings_taken_as_one_are_reported():
 
 
 def test_rare_values_are_named():
-    assert "fewer than 5 rows have: gout." in draft_column(["flu"] * 5 + ["gout"] * 4)[1]
+    assert "fewer than 8 rows have: gout." in draft_column(["flu"] * 8 + ["gout"] * 7)[1]
 
 
 @pytest.mark.parametrize(
@@ -82,10 +89,10 @@ def test_measurements_that_all_differ_are_binned():
 
 
 def test_words_among_numbers_get_branches_unless_they_mean_missing():
-    cells = [*map(str, range(50)), "n/a"] * 2
+    cells = [*map(str, range(50)), "refused"] * 2
     attribute, notes = draft_column(cells)
-    assert (attribute.bins, attribute.words, "--missing" in notes) == (8, ("n/a",), True)
-    assert draft_column(cells, missing=["N/A"])[0].words == ("?",)
+    assert (attribute.bins, attribute.words, "`missing=" in notes) == (8, ("refused",), True)
+    assert draft_column(cells, missing=["x=Refused"])[0].words == ("?",)
 
 
 def test_a_number_that_means_missing_is_found_in_any_spelling():
@@ -104,10 +111,12 @@ def test_drafts_of_messy_cells_always_fit_their_rows():
         for _ in range(2):
             cells = [*rng.sample(pool, rng.randrange(1, 5)), *map(str, range(rng.choice([0, 20])))]
             tables.append(pl.DataFrame({"x": cells, "y": "k"}))
-        choices = DraftOptions(keep=["x"])
+        choices = DraftOptions(keep=["x"], min_rows=1)
         _, loaded = draft_and_load(tables, "y", choices=choices)
-        merged = merge_drafts([draft_schema(t, "y", choices=choices).schema for t in tables]).schema
-        assert [len(load_rows(table, merged)) for table in tables] == [*map(len, loaded)]
+        merged = merge_drafts(
+            [full_draft(t, "y", choices=choices).schema for t in tables], keep=["x"]
+        ).schema
+        assert [len(coded(table, merged)) for table in tables] == [*map(len, loaded)]
 
 
 def test_choices():
@@ -144,13 +153,13 @@ def test_order_and_division_of_rows_change_nothing(split):
     shuffled = whole.sample(fraction=1, shuffle=True, seed=split)
     parts = [shuffled[:split], shuffled[split:].select(reversed(whole.columns))]
     draft, loaded = draft_and_load(parts, "Y")
-    assert draft == draft_schema(whole, "y")
+    assert draft == full_draft(whole, "y")
     for part, rows in zip(parts, loaded, strict=True):
-        np.testing.assert_array_equal(rows.codes, load_rows(part, draft.schema).codes)
+        np.testing.assert_array_equal(rows.codes, coded(part, draft.schema).codes)
 
 
 def test_a_column_that_one_table_lacks_is_left_out():
-    draft = draft_schema([people(1), people(2).drop("age")], "y")
+    draft = full_draft([people(1), people(2).drop("age")], "y")
     assert [attribute.name for attribute in draft.schema.attributes] == ["town", "gain"]
     assert any('Left out "age"' in note for note in draft.notes)
 
@@ -165,12 +174,12 @@ def test_a_column_that_one_table_lacks_is_left_out():
 )
 def test_tables_that_give_no_schema(frame, message):
     with pytest.raises(InputError, match=message):
-        draft_schema(frame, "y")
+        full_draft(frame, "y")
 
 
 def test_merged_drafts_fit_both_parties_rows():
     tables = [people(1), people(2).with_columns(pl.col("age") // 30, extra=pl.lit("e"))]
-    a, b = (draft_schema(table, "y").schema for table in tables)
+    a, b = (full_draft(table, "y").schema for table in tables)
     merged, notes, _ = merge_drafts([a, b])
     assert merged == merge_drafts([b, a]).schema
     assert merge_drafts([a, a]).schema == a
@@ -178,7 +187,7 @@ def test_merged_drafts_fit_both_parties_rows():
     assert merged.attributes[1] == a.attributes[1]
     assert (merged.attributes[2].cuts[0], merged.attributes[2].bins <= 8) == (0, True)
     assert notes == ['Left out "extra": not every draft has it.']
-    assert [len(load_rows(table, merged)) for table in tables] == [300, 300]
+    assert [len(coded(table, merged)) for table in tables] == [300, 300]
 
 
 def test_merging_keeps_what_a_party_edited():
@@ -186,7 +195,7 @@ def test_merging_keeps_what_a_party_edited():
     b = Schema("Y", ("K",), (Attribute("X", ("a", "b", "NA")),))
     expected = Attribute("x", ("A", "a", "b", "rare", "?"), other="rare")
     assert merge_drafts([a, b]).schema == Schema("y", ("K",), (expected,), ("NA",))
-    with pytest.raises(InputError, match="same --target"):
+    with pytest.raises(InputError, match="same `target=`"):
         merge_drafts([a, Schema("z", b.classes, b.attributes)])
 
 
@@ -195,6 +204,6 @@ def test_merging_keeps_what_a_party_edited():
 def test_public_data_keeps_every_column_and_value(name):
     with open(DATA / f"{name}.csv", newline="") as file:
         columns = [(head, set(cells)) for head, *cells in zip(*csv.reader(file), strict=True)]
-    schema = draft_schema(DATA / f"{name}.csv", "class").schema
+    schema = full_draft(DATA / f"{name}.csv", "class").schema
     drafted = [(attribute.name, set(attribute.values)) for attribute in schema.attributes]
     assert [*drafted, ("class", set(schema.classes))] == columns

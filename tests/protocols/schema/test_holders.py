@@ -12,7 +12,9 @@ from protocols.schema import DraftOptions, Schema, draft_linked, draft_schema, l
 from scripts.schema import main
 
 A = pl.DataFrame({"key": ["p", "q"], "smoker": ["yes", "no"], "Born": [1950, 1960]})
-B = pl.DataFrame({"born": [1950, 1970], "ill": ["no", "yes"], "town": ["NA", "Ayr"]})
+A = pl.concat([A] * 8)
+B = pl.DataFrame({"born": [1950, 1970], "ill": ["no", "yes"], "town": ["gone", "Ayr"]})
+B = pl.concat([B] * 8)
 
 
 def held(schema):
@@ -55,9 +57,12 @@ def test_named_columns_are_found_with_or_without_their_holder():
             schema.column(name)
 
 
-def test_a_missing_text_of_one_draft_holds_for_both():
-    alices = draft_linked([A], choices=DraftOptions(missing=["NA"])).schema
-    assert draft_linked([alices, B]).schema.column("town").words == ("Ayr", "?")
+def test_a_missing_text_of_one_holder_leaves_the_others_columns_alone():
+    alices = draft_linked([A], choices=DraftOptions(missing=["gone"])).schema
+    assert draft_linked([alices, B]).schema.column("town").words == ("Ayr", "gone")
+    choices = DraftOptions(missing=["bob:born=1950"], keep=["alice:born", "bob:born"])
+    schema = draft_linked([A, B], choices=choices).schema
+    assert [schema.typed(f"{who}:born").missing for who in ("alice", "bob")] == [(), ("1950",)]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +82,7 @@ def test_mistakes(sources, target, message):
 def test_pooled_rows_need_a_pooled_schema_with_a_target():
     with pytest.raises(InputError, match="no target"):
         load_rows(A, draft_schema(A).schema)
-    with pytest.raises(InputError, match="--linked"):
+    with pytest.raises(InputError, match="linked="):
         load_rows(A, draft_linked([A, B], "ill").schema)
 
 
@@ -95,8 +100,6 @@ def test_the_command(tmp_path, monkeypatch):
         run(f"{name}.csv --linked --target ill -o {name}.toml")
     merged = run("a.toml b.toml --linked")
     assert merged == run("a.csv b.csv --linked --target ill") == run("a.toml b.toml")
-    assert (merged["format"], merged["target_holder"]) == (2, "bob")
-    assert run("a.csv --target smoker")["format"] == 1
-    assert run("a.csv")["format"] == 2
+    assert (merged["format"], merged["target_holder"]) == (3, "bob")
     run("a.csv -o pooled.toml")
     assert run("pooled.toml pooled.toml --target smoker") == run("a.csv --target smoker")

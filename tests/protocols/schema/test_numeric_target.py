@@ -3,8 +3,9 @@ import polars as pl
 import pytest
 
 from mpc import InputError
-from protocols.schema import DraftOptions, Schema, draft_schema, load_rows, merge_drafts
+from protocols.schema import DraftOptions, Schema, merge_drafts
 from protocols.schema.scale import propose_scale
+from tests.protocols.coded import coded, full_draft
 
 
 def table(targets):
@@ -13,27 +14,27 @@ def table(targets):
 
 def draft(targets, **choices):
     choices = DraftOptions(numeric_target=True, **choices)
-    return draft_schema([table(targets)], "y", choices=choices).schema
+    return full_draft([table(targets)], "y", choices=choices).schema
 
 
 def test_many_numbers_get_a_round_center_and_scale(tmp_path):
     prices = [f"${1234 + 17 * i:,}" for i in range(40)]
     schema = draft(prices)
     assert (schema.classes, schema.center, schema.scale, schema.unit) == ((), 1600, 200, "$")
-    assert load_rows(table(prices), schema).numbers[:2].tolist() == [1234, 1251]
+    assert coded(table(prices), schema).numbers[:2].tolist() == [1234, 1251]
     schema.save(tmp_path / "schema.toml")
     assert Schema.load(tmp_path / "schema.toml") == schema
-    assert "format = 2" in (tmp_path / "schema.toml").read_text()
+    assert "format = 3" in (tmp_path / "schema.toml").read_text()
 
 
 def test_other_targets_keep_their_classes():
     assert len(draft(range(10)).classes) == 10
     assert len(draft(range(40), categorical=["Y"]).classes) == 40
-    assert len(draft_schema([table(range(40))], "y").schema.classes) == 40
+    assert len(full_draft([table(range(40))], "y").schema.classes) == 40
 
 
 def test_a_text_among_the_numbers_is_refused():
-    with pytest.raises(InputError, match=r'row 40: y is "pending", but must be a number'):
+    with pytest.raises(InputError, match=r'row 40: y is "pending", which is no number'):
         draft([*range(39), "pending"])
 
 

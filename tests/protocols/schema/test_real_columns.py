@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 from mpc import InputError
-from protocols.schema import Attribute, DraftOptions, Schema, draft_schema, load_rows, merge_drafts
-from protocols.schema.draft import draft_and_load
+from protocols.schema import Attribute, DraftOptions, Schema, merge_drafts
 from protocols.tables import ReadOptions
 from protocols.trees import Leaf, Split, Tree, remarks
+from tests.protocols.coded import coded, draft_and_load, full_draft
 
 NUMBERS = random.Random(0).choices(range(100, 9000, 25), k=120)
 DAYS = [datetime.date(2023, 11, 1) + datetime.timedelta(number // 60) for number in NUMBERS]
@@ -52,11 +52,11 @@ def test_amounts_fall_into_the_bins_of_plain_numbers(write):
 
 
 def test_bounds_and_losses_fall_on_the_right_side_of_a_cut():
-    schema = Schema("y", ("a",), (Attribute.binned("x", [0, 5], kind="amount", unit="$"),))
+    schema = Schema("y", ("a",), (Attribute.binned("x", [0, 5], unit="$"),))
     cells = ["<5", ">5", "≤ $5", "($3.00)", "-$3", "$-3", "$3"]
-    assert load_rows(frame(cells), schema).codes[0].tolist() == [1, 2, 1, 0, 0, 0, 1]
+    assert coded(frame(cells), schema).codes[0].tolist() == [1, 2, 1, 0, 0, 0, 1]
     with pytest.raises(InputError, match=r"allows numbers in \$"):
-        load_rows(frame(["3 €"]), schema)
+        coded(frame(["3 €"]), schema)
 
 
 def test_codes_and_several_units_are_not_binned():
@@ -66,7 +66,7 @@ def test_codes_and_several_units_are_not_binned():
 
 
 def test_numbers_among_many_spellings_of_no_value():
-    gaps = ["NA", "N/A", "null", ".", "-", "missing", "n.d.", "#N/A"] * 40 + ["see note"]
+    gaps = ["NA", "N/A", "null", ".", "-", "missing", "n.d.", "#N/A"] * 40
     attribute, codes, _ = drafted([*NUMBERS, *gaps])
     assert (attribute.bins, attribute.words, set(codes[120:])) == (8, ("?",), {8})
 
@@ -91,11 +91,16 @@ def test_a_record_number_is_left_out(name):
     assert drafted(numbers, "price")[0].bins == 8
 
 
-def test_only_a_new_kind_needs_a_new_format(tmp_path):
-    for cells, number in ((NUMBERS, 1), ([1, 2, 5], 1), (DAYS, 2), ([f"${n}" for n in NUMBERS], 2)):
-        schema = draft_schema(frame(cells), "y").schema
+def test_each_type_survives_a_file(tmp_path):
+    for cells, type in (
+        (NUMBERS, "number"),
+        ([1, 2], "number"),
+        (DAYS, "date"),
+        ("ab", "category"),
+    ):
+        schema = full_draft(frame(cells), "y").schema
         schema.save(tmp_path / "s.toml")
-        assert f"format = {number}\n" in (tmp_path / "s.toml").read_text()
+        assert schema.typed("x").type == type
         assert Schema.load(tmp_path / "s.toml") == schema
 
 
@@ -106,7 +111,7 @@ def test_a_few_numbers_keep_their_order_unless_the_schema_lacks_the_mark(tmp_pat
     rows = frame(form.format(number) for number in (65, 200, 45, 46, -1))
 
     def predicted(**choices):
-        draft = draft_schema(
+        draft = full_draft(
             frame(cells, y=[*["no"] * 4, "yes"]), "y", choices=DraftOptions(**choices)
         )
         Tree(merge_drafts([draft.schema] * 2).schema, root).save(tmp_path / "t.json")
@@ -116,36 +121,67 @@ def test_a_few_numbers_keep_their_order_unless_the_schema_lacks_the_mark(tmp_pat
     assert predicted(categorical=["x"]) == ["no"] * 5
 
 
-def notes_of_both_ways(a, b):
-    merged = merge_drafts([draft_schema(each, "y").schema for each in (a, b)])
-    return [" ".join(draft.notes) for draft in (merged, draft_schema([a, b], "y"))]
+def merged(a, b, keep=()):
+    return merge_drafts([full_draft(each, "y").schema for each in (a, b)], keep=keep)
 
 
+def together(a, b, keep=()):
+    return full_draft([a, b], "y", DraftOptions(keep=keep))
+
+
+@pytest.mark.parametrize("draft", [merged, together])
 @pytest.mark.parametrize(
-    ("a", "b", "warning"),
+    ("a", "b", "cause"),
     [
         (["02134", "10001"], ["2134.0", "10001"], "02134 and 2134"),
         (["Zürich", "Bern"], ["Zuerich", "Bern"], "Zürich and Zuerich"),
         (["non-smoker", "smoker"], ["nonsmoker", "smoker"], "non-smoker and nonsmoker"),
         (["M", "F"], ["male", "female"], "M and male"),
         (["yes", "no"], ["1", "0"], "yes and 1"),
+        (["TRUE", "FALSE"], ["1", "0"], "Replace TRUE by 1"),
         (["m", "f"], ["1", "2"], "share no value"),
-        (["A+", "B"], ["A-", "b"], None),
-        (["1.5", "2"], ["15", "2.0"], None),
+        ([0, 1], [1, 2], '"x" has 0, 1 for one party, and 1, 2 for the other'),
+        ([1, 2, 3], [0, 1, 2], "the same codes"),
     ],
 )
-def test_one_value_in_two_spellings_gets_a_warning(a, b, warning):
-    for notes in notes_of_both_ways(frame(a), frame(b)):
-        assert warning in notes if warning else "Warning" not in notes
+def test_two_codings_are_refused_unless_the_column_is_kept_as_it_is(draft, a, b, cause):
+    with pytest.raises(InputError, match=f"{cause}.*keep='x'"):
+        draft(frame(a), frame(b))
+    assert len(draft(frame(a), frame(b), keep=["x"]).schema.column("x").values) > len(a)
 
 
-def test_classes_that_the_parties_do_not_share():
-    a, b, c = (frame("ab", y=y) for y in (["dead", "alive"], ["1", "0"], ["TRUE", "NA"]))
-    assert all("share no class" in notes for notes in notes_of_both_ways(a, b))
-    with pytest.raises(InputError, match="Replace TRUE by 1"):
-        draft_schema([b, c], "y")
-    with pytest.raises(InputError, match="Replace TRUE by 1"):
-        merge_drafts([draft_schema(each, "y").schema for each in (c, b)])
+@pytest.mark.parametrize("draft", [merged, together])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (["A+", "B"], ["A-", "b"]),
+        (["A", "O"], ["AB", "O"]),
+        (["1.5", "2"], ["15", "2.0"]),
+        ([0, 1, 2], [0, 1, 2, 3]),
+        (["Ayr", "Perth"], ["Leeds", "York"]),
+        (["north"], ["south"]),
+    ],
+)
+def test_values_that_do_differ_pass(draft, a, b):
+    schema = draft(frame(a), frame(b)).schema
+    assert [len(coded(frame(cells), schema)) for cells in (a, b)] == [len(a), len(b)]
+
+
+@pytest.mark.parametrize(
+    "cells", [["yes", "no", "Y"], ["0", "1", "no", "yes"], ["ex-smoker", "exsmoker"]]
+)
+def test_two_spellings_in_one_file_are_refused(cells):
+    with pytest.raises(InputError, match="spelt in two ways"):
+        full_draft(frame(cells), "y")
+
+
+@pytest.mark.parametrize("draft", [merged, together])
+def test_classes_that_the_parties_do_not_share(draft):
+    a, b = (frame("ab", y=y) for y in (["dead", "alive"], ["1", "0"]))
+    with pytest.raises(InputError, match="share no class"):
+        draft(a, b)
+    cases, controls = (frame("ab", y=y) for y in ("case", "control"))
+    assert draft(cases, controls, keep=["y"]).schema.classes == ("case", "control")
 
 
 @pytest.mark.parametrize(
@@ -157,13 +193,13 @@ def test_classes_that_the_parties_do_not_share():
     ],
 )
 def test_merged_bins_fit_both_parties(a, b):
-    schema = merge_drafts([draft_schema(frame(cells), "y").schema for cells in (b, a)]).schema
+    schema = merge_drafts([full_draft(frame(cells), "y").schema for cells in (b, a)]).schema
     assert (schema.attributes[0].bins, schema.attributes[0].words) == (8, ())
-    assert [len(load_rows(frame(cells), schema)) for cells in (a, b)] == [len(a), len(b)]
+    assert [len(coded(frame(cells), schema)) for cells in (a, b)] == [len(a), len(b)]
 
 
 def test_drafts_in_different_units_are_not_merged():
-    drafts = [draft_schema(frame(f"{n} {u}" for n in NUMBERS), "y").schema for u in ("kg", "lb")]
+    drafts = [full_draft(frame(f"{n} {u}" for n in NUMBERS), "y").schema for u in ("kg", "lb")]
     assert "the units kg, lb" in merge_drafts(drafts).notes[0]
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from mpc import InputError
 from protocols.schema.attribute import Attribute
-from protocols.schema.rows import load_rows
 from protocols.schema.schema import Schema
+from tests.protocols.coded import coded
 
 SKY = Attribute("Sky", ("Sunny", "Trüb", "NA", "?"))
 AGE = Attribute.binned("Age", [0, 17.5], ["unknown"])
@@ -17,14 +17,14 @@ SCHEMA = Schema("Play", ("No", "Yes"), (SKY, AGE))
 def load(tmp_path):
     def load(body, **options):
         (tmp_path / "t.csv").write_text("Age;Sky;Play\n" + body, encoding="utf-8")
-        return load_rows(tmp_path / "t.csv", SCHEMA, **options)
+        return coded(tmp_path / "t.csv", SCHEMA, **options)
 
     return load
 
 
 def codes_of(attribute, cells, missing=()):
     schema = Schema("y", ("k",), (attribute,), missing)
-    return load_rows(pl.DataFrame({attribute.name: cells, "y": "k"}), schema).codes[0].tolist()
+    return coded(pl.DataFrame({attribute.name: cells, "y": "k"}), schema).codes[0].tolist()
 
 
 def test_cells_become_indices(load):
@@ -47,7 +47,7 @@ def test_a_party_may_hold_no_rows(load):
         ("007;NA;No", 'Age is "007", .* a code'),
         (";NA;No", "Age is missing, but the schema allows no missing value"),
         ("1;NA;Maybe", 'Play is "Maybe", but the schema allows No, Yes'),
-        ("1;NA;?", "Play is missing, .* --skip-unlabelled"),
+        ("1;NA;?", "Play is missing, .*skip_unlabelled=True"),
     ],
 )
 def test_a_bad_cell_is_named_by_file_line_and_column(load, row, message):
@@ -69,7 +69,7 @@ def test_more_than_max_rows(load, skip):
 def test_frames():
     data = {"Play": ["Yes", "No"], "Sky": [None, "Sunny"], "Age": [20, 0]}
     for frame in (pd.DataFrame(data), pl.DataFrame(data)):
-        assert load_rows(frame, SCHEMA).codes.tolist() == [[3, 0], [2, 0]]
+        assert coded(frame, SCHEMA).codes.tolist() == [[3, 0], [2, 0]]
 
 
 def test_listed_numbers_match_by_size_and_codes_by_text():

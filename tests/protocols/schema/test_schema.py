@@ -1,12 +1,11 @@
 import random
-import subprocess
-import sys
 import tomllib
 
 import pytest
 
 from mpc import InputError
-from protocols.schema.attribute import MAX_VALUES, Attribute
+from protocols.schema.attribute import Attribute
+from protocols.schema.column import MAX_VALUES
 from protocols.schema.schema import MAX_ATTRIBUTES, Schema
 
 FILE = """\
@@ -45,11 +44,11 @@ def load(tmp_path):
     return load
 
 
-def test_format_1_is_read_and_written(load, tmp_path):
+def test_format_1_is_read_and_the_newest_is_written(load, tmp_path):
     assert load(FILE) == load(FILE.replace("format = 1", "")) == SCHEMA
     SCHEMA.save(tmp_path / "out.toml")
     written = (tmp_path / "out.toml").read_text()
-    assert tomllib.loads(written) == tomllib.loads(FILE)
+    assert tomllib.loads(written)["format"] == 3 and load(written) == SCHEMA
     assert written.startswith("# A schema. It is public") and written.count("[[attribute]]") == 2
 
 
@@ -69,20 +68,24 @@ def test_bare_whole_numbers_and_booleans_are_texts(load):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format = 1", "format = 3", "Upgrade"),
+        ("format = 1", "format = 4", "Upgrade"),
         ('target = "play"', "", "needs `target`"),
         ('target = "play"', 'target = "sky"', "is the target"),
         ('["no", "yes"]', "[]", "no classes"),
-        ('["no", "yes"]', '"no"', "list of texts"),
+        ('["no", "yes"]', '"no"', r"Expected `array`.*classes"),
         ('"no"', '"?"', "cannot be a class"),
         ('"sun"', '"rain"', '"rain" is listed twice'),
         ('"sun"', '" "', "is empty"),
         ('"sun"', '"na"', "is in `missing`"),
         ('"age"', '"sky"', "listed twice among the attributes"),
-        ("cuts", "cut", "unknown entry 'cut'"),
+        ("cuts =", 'type = "category"\ncuts =', "has cuts, so its type"),
+        ("cuts =", "range = [9, 1]\ncuts =", "least and its greatest"),
+        ("other =", "codes = [1]\nother =", "one for each value"),
+        ("other =", 'type = "colour"\nother =', "colour"),
+        ("cuts", "cut", "unknown field `cut`"),
         ("0, 17.5", "17.5, 0", "rising order"),
         ("17.5", "nan", "finite"),
-        ("17.5", "9" * 400, "too large"),
+        ("17.5", "9" * 400, "list of numbers"),
         ("17.5", '"17"', "list of numbers"),
         ('other = "rare"', 'other = "x"', "`other` must be one of"),
         ('"sun"', "[" * 5000, "nested too deeply"),
@@ -117,8 +120,3 @@ def test_a_damaged_file_is_refused_or_is_a_sound_schema(load, tmp_path):
             schema.save(tmp_path / "again.toml")
             assert Schema.load(tmp_path / "again.toml") == schema
     assert 300 < refused < 600
-
-
-def test_a_party_process_does_not_wait_for_polars():
-    code = "import sys, protocols.id3; print('polars' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

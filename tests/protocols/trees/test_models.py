@@ -51,7 +51,7 @@ def test_an_older_file_is_saved_whole_in_the_current_format(name, tmp_path):
             "10 splits",
         ),
         ("boosted", "80.0", "0", "`scale` must be from"),
-        ("boosted", "80.0", '"80"', "without quotes"),
+        ("boosted", "80.0", '"80"', "scale"),
         ("boosted", '"trees": 2', '"trees": []', "got `array` - at `..options"),
         ("boosted", '"format": 2', '"format": 4', "Upgrade"),
         ("tree-probabilities", "[0.9, 0.1]", "[0.9]", "one from 0 to 1 for every class"),

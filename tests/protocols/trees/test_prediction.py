@@ -66,3 +66,11 @@ def test_the_score_counts_rows_that_have_a_class():
     ]
     assert predict(TREE.schema, TREE.root, frame.drop("y")).score_text() is None
     assert predict(TREE.schema, TREE.root, frame[4:]).score_text() is None
+
+
+def test_a_column_that_is_written_differently_is_refused():
+    schema = Schema("y", ("a", "b"), (Attribute("x", ("no", "yes")),))
+    tree = Tree(schema, Split("x", {"no": Leaf("a"), "yes": Leaf("b")}))
+    assert len(tree.predict(pl.DataFrame({"x": ["yes"] * 21 + ["1"] * 20}))) == 41
+    with pytest.raises(InputError, match=r'row 21: x is "1".* just 20 of 40 rows'):
+        tree.predict(pl.DataFrame({"x": ["yes"] * 20 + ["1"] * 20}))

@@ -13,8 +13,8 @@ import pytest
 import mpc
 from protocols import id3
 from protocols.schema import Attribute, Schema
-from protocols.schema.rows import Rows
 from protocols.trees import Tree, boost
+from tests.protocols.coded import Coded
 from tests.protocols.id3.reference import as_lists, clear_id3
 from tests.protocols.id3.samples import by_columns
 from tests.protocols.trees.boost import reference
@@ -32,7 +32,7 @@ def people(count, seed):
     rng = np.random.default_rng(seed)
     codes = rng.integers(len(VALUES), size=(COLUMNS, count), dtype=np.uint8)
     chance = 0.25 + 0.3 * (codes[0] < 2) + 0.2 * (codes[1] < 2)
-    return Rows(codes, (rng.random(count) < chance).astype(np.uint8), SCHEMA)
+    return Coded(codes, (rng.random(count) < chance).astype(np.uint8), SCHEMA)
 
 
 def share_recovered(model, rows):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from protocols.schema import Attribute, Schema
-from protocols.schema.rows import Rows
+from tests.protocols.coded import Coded
 
 ATTRIBUTES = (
     Attribute.binned("age", [20, 40, 60], ["?"]),
@@ -25,14 +25,14 @@ def sample(classes, count=300, seed=0):
         numbers = 100 + 30 * signal
         numbers[:1] = 1e9
         schema = Schema("y", (), ATTRIBUTES, center=100, scale=30)
-        return Rows(codes, np.zeros(count, np.uint8), schema, numbers)
+        return Coded(codes, np.zeros(count, np.uint8), schema, numbers)
     labels = np.digitize(signal, np.linspace(-1, 2, classes + 1)[1:-1]).astype(np.uint8)
-    return Rows(codes, labels, Schema("y", tuple("abcde"[:classes]), ATTRIBUTES))
+    return Coded(codes, labels, Schema("y", tuple("abcde"[:classes]), ATTRIBUTES))
 
 
 def part(rows, which):
     numbers = None if rows.numbers is None else rows.numbers[which]
-    return Rows(rows.codes[:, which], rows.classes[which], rows.schema, numbers)
+    return Coded(rows.codes[:, which], rows.classes[which], rows.schema, numbers)
 
 
 def divided(rows, cut):

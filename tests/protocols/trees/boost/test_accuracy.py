@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from protocols.schema import DraftOptions
-from protocols.schema.draft import draft_and_load
+from tests.protocols.coded import draft_and_load
 from tests.protocols.trees.boost import reference
 from tests.support import data_file
 

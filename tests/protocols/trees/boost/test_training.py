@@ -1,7 +1,5 @@
 """The secure model is that of the clear reference, and its traffic says nothing about the rows."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,9 +7,9 @@ import mpc
 from mpc.testing import Leak, check_leaks
 from protocols import id3
 from protocols.schema import Attribute, Schema
-from protocols.schema.rows import Rows
 from protocols.trees import BinarySplit
 from protocols.trees.boost import histograms, train, training
+from tests.protocols.coded import Coded
 from tests.protocols.trees.boost import reference
 from tests.protocols.trees.boost.samples import divided, part, sample
 
@@ -63,9 +61,11 @@ def test_the_model_is_the_references_under_any_options(seed, monkeypatch):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_sums_at_their_bound_do_not_wrap(sign):
     rows = sample(0, 128)
-    rows = replace(rows, numbers=np.where(np.arange(128) < 120, sign, -sign) * 1e6)
+    rows = Coded(
+        rows.codes, rows.classes, rows.schema, np.where(np.arange(128) < 120, sign, -sign) * 1e6
+    )
     rows.codes[3] = np.arange(128) < 120
-    for each in (rows, replace(rows, numbers=np.full(128, sign * 1e6))):
+    for each in (rows, Coded(rows.codes, rows.classes, rows.schema, np.full(128, sign * 1e6))):
         model = run(each, 64, max_rows=64, min_rows=2)["alice"]
         assert model == reference.train(each, min_rows=2, **SMALL)
 
@@ -79,7 +79,7 @@ def test_the_split_is_within_a_twentieth_of_the_best_true_gain():
 
 def one_column(values, codes, classes):
     schema = Schema("y", ("no", "yes"), (values,))
-    return Rows(np.array([codes], np.uint8), np.array(classes, np.uint8), schema)
+    return Coded(np.array([codes], np.uint8), np.array(classes, np.uint8), schema)
 
 
 @pytest.mark.parametrize(("gap_class", "left"), [(0, ("up to 5", "?")), (1, ("up to 5",))])
@@ -135,7 +135,7 @@ def test_other_rows_with_the_same_model_look_the_same(party, other):
         ({"learning_rate": float("nan")}, "`learning_rate=`"),
         ({"min_rows": 1.5}, "`min_rows=`"),
         ({"min_rows": 500, "max_rows": 200}, "more than both parties may have"),
-        ({"max_rows": 150}, "more rows than `max_rows"),
+        ({"max_rows": 150}, "rows. Raise `max_rows"),
         ({"schema": sample(3).schema}, "another schema"),
     ],
 )
