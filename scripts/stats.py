@@ -1,6 +1,150 @@
 """`mpc stats`: tables and regression on two parties' data."""
 
-from _twoparty_scripts.analyses.commands import main
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import click
+from _twoparty_scripts.linked_options import LinkOptions, linked_options
+from _twoparty_scripts.release_options import release_options
+from _twoparty_scripts.table_options import check_output, column_options, reading_options, tell
+
+import mpc.cli
+from protocols.frames import Cohort
+from protocols.schema import DraftOptions, load
+from protocols.schema.column import HOLDERS
+from protocols.schema.rows import check_kind
+from protocols.statistics import regress, table
+from protocols.statistics.regression.protocol import DEFAULT_MAX_STEPS, FAMILIES
+from protocols.tables import ReadOptions
+from protocols.tables.writer import check_csv_path
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What every command of `mpc stats` is given beside its own options."""
+
+    files: Sequence[str]
+    output: str | None
+    schema_file: str | None
+    linked: LinkOptions | None
+    choices: DraftOptions
+    options: ReadOptions
+    launcher: mpc.cli.Launcher
+
+    def run(self, protocol: mpc.Protocol, public: dict[str, Any], **columns: Any) -> None:
+        """Print the result, and save it. `columns` says what to read, as `load` takes it."""
+        launcher, linked = self.launcher, self.linked
+        owners = [launcher.me] if launcher.me else list(HOLDERS)
+        if len(self.files) != len(owners):
+            raise click.UsageError("Give alice's and bob's tables, or one table with --parties.")
+        if launcher.me and not self.schema_file:
+            raise click.UsageError(
+                "Give the --schema that both parties agreed on. `mpc schema` drafts and merges it."
+            )
+
+        def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
+            self._check_output()
+            sources: dict[str, Any] = {}
+            if not (launcher.explains and self.schema_file):
+                tables = linked.tables(self.files) if linked else self.files
+                sources = dict(zip(owners, tables, strict=True))
+            schema, rows, notes = load(
+                sources,
+                schema=self.schema_file,
+                choices=self.choices,
+                options=self.options,
+                **columns,
+            )
+            check_kind(schema.typed_columns, bool(linked), schema.linked)
+            tell(notes)
+            return rows, {"schema": schema, **public}
+
+        run = launcher.run(protocol, prepare, uses=linked.described(owners) if linked else None)
+        result = next(iter(run.results.values()))
+        try:
+            if self.output is not None:
+                result.save(self.output)
+        finally:
+            click.echo(result.text())
+
+    def _check_output(self) -> None:
+        if self.output is not None:
+            check_csv_path(self.output)
+        halves = self.linked.paths if self.linked else ()
+        check_output(self.output, [*self.files, self.schema_file or "", *halves])
+
+
+def analysis_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of every analysis. Those that are not public reach it as `analysis`."""
+
+    @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+    @click.option("-o", "--output", metavar="FILE", help="Also write the result here, as CSV.")
+    @linked_options
+    @click.option(
+        "--cohort",
+        type=click.Choice(get_args(Cohort), case_sensitive=False),
+        default="both",
+        show_default=True,
+        help="With --linked: count all of this holder's people, or only those in both tables.",
+    )
+    @click.option("--schema", "schema_file", metavar="FILE", help="The schema that both agreed on.")
+    @release_options
+    @column_options
+    @reading_options
+    @mpc.cli.party_options
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        analysis = Analysis(**{name: given.pop(name) for name in Analysis.__annotations__})
+        command(analysis, **given)
+
+    return with_options
+
+
+@click.group()
+def main() -> None:
+    """Tables and regression on two parties' data, which neither shows to the other."""
+
+
+@main.command("table", cls=mpc.cli.Command)
+@click.option("--by", metavar="COL", multiple=True, required=True, help="A column to count by.")
+@click.option("--mean", metavar="COL", help="A number, for its mean and deviation in each cell.")
+@analysis_options
+def table_command(analysis: Analysis, **public: Any) -> None:
+    """Count pooled rows, or with --linked the linked people, by some of their columns.
+
+    Give alice's and bob's tables, or one party's with --parties. In linked data, a column may be
+    alice:COL or bob:COL.
+    """
+    analysis.run(table, public, names=[*filter(None, [public["mean"]])], grouped=public["by"])
+
+
+@main.command("regress", cls=mpc.cli.Command)
+@click.option("--target", metavar="COL", required=True, help="The column to explain.")
+@click.option("--use", metavar="COL", multiple=True, required=True, help="A column to explain it.")
+@click.option(
+    "--family",
+    type=click.Choice(FAMILIES, case_sensitive=False),
+    required=True,
+    help="gaussian for linear regression, and binomial for logistic.",
+)
+@click.option(
+    "--max-steps",
+    default=DEFAULT_MAX_STEPS,
+    show_default=True,
+    help="The most Newton steps of a logistic fit.",
+)
+@analysis_options
+def regress_command(analysis: Analysis, **public: Any) -> None:
+    """Fit a linear or logistic regression to pooled rows, or with --linked to linked people.
+
+    Give alice's and bob's tables, or one party's with --parties. In linked data, a column may be
+    alice:COL or bob:COL.
+    """
+    two_classes = public["target"] if public["family"] == "binomial" else None
+    analysis.run(regress, public, names=[*public["use"], public["target"]], two_classes=two_classes)
+
 
 if __name__ == "__main__":
     main()

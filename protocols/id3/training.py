@@ -160,7 +160,7 @@ def _start(
         with s.section("people"):
             linked = counts.class_counts(slice(1)).sum()
             secret = linked.to_secret(mpc.UInt(counts.bound.bit_length()))
-            if people := linked_people(s, len(rows), secret, min_rows, rules):
+            if people := linked_people(s, secret, min_rows, rules):
                 return counts, people
         raise mpc.InputError(
             f"Fewer people are linked than `min_rows={min_rows}`, so there is no tree. Check the "

@@ -4,8 +4,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 import mpc
+from protocols.frames import Frame
 from protocols.release.counts import COUNT, WITHHELD, as_count, open_counts
 from protocols.release.rules import Rules, first_that_holds
+
+Whom = Literal["pooled", "linked", "alice", "bob"]
+_WHOM = {
+    "pooled": "the rows of both tables",
+    "linked": "the people who are in both tables",
+    "alice": "all of alice's people, linked or not",
+    "bob": "all of bob's people, linked or not",
+}
 
 
 @dataclass(frozen=True)
@@ -13,20 +22,27 @@ class People:
     """The people behind a result.
 
     Args:
-        whom: "pooled" for the rows of both tables, or "linked" for the people who are in both.
+        whom: "pooled" for the rows of both tables, "linked" for the people who are in both, or the
+            holder of a cohort.
         about: Their rounded number, or None where the rules withhold it.
 
     Example:
         str(People("linked", 235)) == "the people who are in both tables: about 235"
     """
 
-    whom: Literal["pooled", "linked"]
+    whom: Whom
     about: int | None
 
     def __str__(self) -> str:
-        whom = "the people who are in" if self.whom == "linked" else "the rows of"
         number = "their number is withheld" if self.about is None else f"about {self.about:,}"
-        return f"{whom} both tables: {number}"
+        return f"{_WHOM[self.whom]}: {number}"
+
+
+def whom_counted(frame: Frame) -> Whom:
+    """Whom the results of a frame count, before any of its conditions."""
+    if frame.layout is None:
+        return "pooled"
+    return "linked" if frame.cohort == "both" else frame.cohort
 
 
 def pooled_people(s: mpc.Session, rows: int, least: int, rules: Rules) -> People | None:
@@ -43,26 +59,26 @@ def pooled_people(s: mpc.Session, rows: int, least: int, rules: Rules) -> People
     total, fewer = first + second, mpc.minimum(first, second)
     if first_that_holds(s, (total if s.is_local else fewer) < least) is not None:
         return None
-    return People("pooled", _about(s, total, rules, fewer < rules.min_cell))
+    return People("pooled", about(s, total, rules, fewer < rules.min_cell))
 
 
-def linked_people(
-    s: mpc.Session, rows: int, linked: mpc.Secret, least: int, rules: Rules
-) -> People | None:
+def linked_people(s: mpc.Session, linked: mpc.Secret, least: int, rules: Rules) -> People | None:
     """The linked people, or None if they are fewer than `least`. Nothing else is opened then.
 
-    Their number is withheld where it would be nearly all of one holder's rows.
+    Their number is opened even where it is nearly all of a holder's rows. Unlike a table's cell it
+    cannot be small, so to withhold it would say the same.
 
     Args:
-        rows: This holder's number of rows.
         linked: The number of people who are in both tables.
     """
-    fewer, count = mpc.minimum(*s.inputs(rows, COUNT, shape=())), as_count(linked)
-    if first_that_holds(s, count < least) is not None:
+    if first_that_holds(s, as_count(linked) < least) is not None:
         return None
-    return People("linked", _about(s, count, rules, fewer - count < rules.min_cell))
+    return People("linked", about(s, linked, rules))
 
 
-def _about(s: mpc.Session, count: mpc.Secret, rules: Rules, withhold: mpc.Secret) -> int | None:
+def about(
+    s: mpc.Session, count: mpc.Secret, rules: Rules, withhold: mpc.Secret | None = None
+) -> int | None:
+    """Open one count. It is None if the rules withhold it."""
     opened = int(open_counts(s, count, rules, withhold))
     return None if opened == WITHHELD else opened

@@ -1,14 +1,15 @@
 """Tables and regression on two parties' data.
 
-variables          the columns that an analysis names, and a party's values of them
-sums               sums over the slots of an alignment
-cells, tables      a table's secure part; its protocol and result
+tables, summary    a table's protocol, and its result
 regression/        linear and logistic regression
+inputs             from a party's table to the frame of an analysis
+declarations       what each party learns
 """
 
+from protocols.statistics.regression.failures import NoFit
 from protocols.statistics.regression.fit import Fit
-from protocols.statistics.regression.fitting import NoFit
 from protocols.statistics.regression.protocol import regress
-from protocols.statistics.tables import Summary, table
+from protocols.statistics.summary import Summary
+from protocols.statistics.tables import table
 
 __all__ = ["Fit", "NoFit", "Summary", "regress", "table"]

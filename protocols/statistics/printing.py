@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from mpc.files import printable
+from mpc.printing import table_lines
 
 
-def in_columns(rows: Sequence[Sequence[str]], labels: int) -> str:
-    """The first `labels` columns are set to the left, and the others to the right."""
-    texts = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
-    forms = [f"{'<' if i < labels else '>'}{width}" for i, width in enumerate(widths)]
-    return "\n".join("  ".join(map(format, row, forms)).rstrip() for row in texts)
+def in_columns(rows: Sequence[Sequence[str]], labels: int, heading: Sequence[str] = ()) -> str:
+    """Lines of `heading`, and a table whose first `labels` columns are set to the left."""
+    cells = [list(map(_in_one_line, row)) for row in rows]
+    return "\n".join([*map(_in_one_line, heading), *table_lines(cells, labels)])
+
+
+def _in_one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")

@@ -8,6 +8,7 @@ import mpc
 from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.linked import Linked
+from protocols.release import Rules
 from protocols.schema import Attribute, Schema
 from protocols.statistics import Fit, Summary, regress, table
 
@@ -56,14 +57,20 @@ def cells(s: mpc.Session, given: Setup) -> Job:
     def check(summary: Summary) -> bool:
         index, values = (10 * a + b)[people - count : count], x[people - count : count]
         return all(
-            (index == cell).sum() < summary.min_cell
-            if rows is None or mean is None
-            else int(rows) == (index == cell).sum()
-            and abs(float(mean) - values[index == cell].mean()) <= 0.5
+            _is_right(values[index == cell], rows, mean)
             for cell, (rows, mean, _) in enumerate(zip(*summary.figures.values(), strict=True))
         )
 
     return Job(lambda: table(s, data, schema=schema, by=["a", "b"], mean="x"), check, count)
+
+
+def _is_right(values: Array, count: Any, mean: Any) -> bool:
+    if count is None:
+        return len(values) < Rules().min_cell
+    if mean is None:
+        return abs(count - len(values)) <= 2 and len(values) < Rules().people_for_mean
+    error = values.std(ddof=1) / np.sqrt(len(values))
+    return abs(count - len(values)) <= 2 and bool(abs(float(mean) - values.mean()) <= error / 2)
 
 
 def _clear_fit(x: Array, y: Array, is_logistic: bool) -> tuple[Array, Array]:
@@ -87,7 +94,7 @@ def regression(
     is_linked: bool,
 ) -> Job:
     """Every term is a number, which is the costly kind, and their sizes differ a millionfold."""
-    count, random = max(200, given.size(rows)), mpc.Random(b"benchmark")
+    count, random = max(200 * terms, given.size(rows)), mpc.Random(b"benchmark")
     people = count + count // 2 if is_linked else 2 * count
     x, chance = _uniform(random, people, terms - 1), _uniform(random, people)
     y = (x - 0.5).sum(axis=1) - 1 + np.log(chance / (1 - chance))

@@ -1,8 +1,11 @@
-"""Linear and logistic regression.
+"""Regression on a frame.
 
-floats, solver             least squares from shared moments
-design                     a party's rows as numbers
-pooled, linked, sigmoid    the moments of each kind of data
-fitting                    the checks and Newton's method: all that is opened
-fit, protocol              the result, and the protocol that gives it
+protocol    from each party's table to the fit
+design      the terms of a model, and the people who have them all
+linear      least squares
+logistic    the logistic likelihood, on `sigmoid` and `predictor`
+newton      Newton's method with secret steps, for any such likelihood
+solver      a linear system from shared moments
+failures    why there is no fit
+fit         the result
 """

@@ -1,4 +1,4 @@
-"""The residual y − p and the weight p·(1 − p) of each slot, for p = 1 / (1 + e^−η).
+"""The residual y − p and the weight p·(1 − p) of each row, for p = 1 / (1 + e^−η).
 
 A table holds the tail t = 1 / (1 + e^|η|) in steps of 1/128. The tail is interpolated, to within
 10⁻⁶. The weight is that of the step's middle, to within 0.4%, and changes no estimate.
@@ -11,23 +11,22 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 
-LINEAR_FRACTION = 18
-LINEAR_BITS = 46
-RESIDUAL_FRACTION = 38
+RESIDUAL_FRACTION, WEIGHT_FRACTION = 38, 26
 
+_LINEAR = mpc.Fixed(41, 18)
 _INDEX_BITS, _OFFSET_BITS = 12, 11
 
 
 @functools.cache
-def _table(weight_fraction: int) -> Array:
+def _table() -> Array:
     """For each step: the tail at its start, its slope, and the weight. The last has zeros."""
-    steps = np.arange(1 << _INDEX_BITS) / (1 << LINEAR_FRACTION - _OFFSET_BITS)
+    steps = np.arange(1 << _INDEX_BITS) / (1 << _LINEAR.fraction - _OFFSET_BITS)
     tails = 1 / (1 + np.exp(steps))
     middles = (tails[:-1] + tails[1:]) / 2
     columns = [
         np.ldexp(tails[:-1], RESIDUAL_FRACTION),
         np.ldexp(np.diff(tails), RESIDUAL_FRACTION - _OFFSET_BITS),
-        np.ldexp(middles * (1 - middles), weight_fraction),
+        np.ldexp(middles * (1 - middles), WEIGHT_FRACTION),
     ]
     return np.pad(np.rint(columns).astype(np.int64).T, [(0, 1), (0, 0)])
 
@@ -42,7 +41,7 @@ def _split(
     linear: mpc.Secret, is_event: mpc.Secret, is_used: mpc.Secret
 ) -> tuple[mpc.Secret, mpc.Secret, mpc.Secret, mpc.Secret]:
     """Whether η < 0; the step and offset of |η|; and y − p if the tail were 0."""
-    sign = linear >> LINEAR_BITS - 1
+    sign = linear >> _LINEAR.bits - 1
     is_low = _lowest(sign, 1).astype(mpc.Bit)
     size = linear ^ sign  # one unit short for a negative η, and free
     is_inside = is_used & (size >> _INDEX_BITS + _OFFSET_BITS == 0)
@@ -57,10 +56,14 @@ def _split(
 
 
 def residuals_and_weights(
-    linear: mpc.Shares, is_event: mpc.Secret, is_used: mpc.Secret, weight_fraction: int
+    linear: mpc.Shares | None, is_event: mpc.Secret, is_used: mpc.Secret
 ) -> tuple[mpc.Shares, mpc.Shares]:
-    """Both as integers, and 0 where a slot is not used. `linear` is η·2^`LINEAR_FRACTION`."""
-    is_low, step, offset, rough = _split(linear.to_secret(mpc.Int(LINEAR_BITS)), is_event, is_used)
-    start, slope, weight = mpc.lookup(_table(weight_fraction), step).T
+    """Both as integers, and 0 where a row is not used. `linear` is η, or None where all are 0."""
+    if linear is None:
+        used, events = is_used.to_shares(), (is_used & is_event).to_shares()
+        return (2 * events - used) * (1 << RESIDUAL_FRACTION - 1), used * (1 << WEIGHT_FRACTION - 2)
+    raw = linear.to_secret(_LINEAR).view(mpc.Int(_LINEAR.bits))
+    is_low, step, offset, rough = _split(raw, is_event, is_used)
+    start, slope, weight = mpc.lookup(_table(), step).T
     tail = start + slope * offset
     return rough.to_shares() * (1 << RESIDUAL_FRACTION) + mpc.where(is_low, -tail, tail), weight

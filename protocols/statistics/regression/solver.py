@@ -13,14 +13,16 @@ above the column's rounding errors, the columns count as collinear.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import mpc
-from protocols.statistics.regression.floats import DIGITS, EXPONENT, Floats, bit_length
-from protocols.statistics.sums import WIDE
+from mpc.typing import Array
+from protocols.frames.grids import WIDE
+from protocols.frames.moments import Moments
 
+_MOMENT = mpc.Int(292)
+"""It holds the weighted squares of 2^27 numbers up to 10^15."""
 _FRACTION = 84
 _CONDITION = 52
 """What is left of a column must be 2^−52 of its sum of squares, which leaves 32 bits of it."""
@@ -33,55 +35,41 @@ _ROOT = mpc.Fixed(_FRACTION + _CONDITION // 2 + 3, _FRACTION)
 
 
 @dataclass(frozen=True)
-class Moments:
-    """Sums of products of the intercept, the terms and the target, in that order."""
-
-    matrix: mpc.Shares
-    """Integers modulo `WIDE`. Entry (i, j) counts in units of 2^(exponents[i] + exponents[j])."""
-    exponents: mpc.Secret
-    noise: mpc.Shares
-    """For each column, the least that must be left of it, in the unit of its diagonal entry."""
-
-
-@dataclass(frozen=True)
 class Solution:
-    coefficients: Floats
-    variances: Floats
+    """Secret floats, and two secret bits."""
+
+    coefficients: mpc.Secret
+    variances: mpc.Secret
     """The diagonal of (XᵀWX)⁻¹."""
-    residual: Floats
-    explained: Floats
+    residual: mpc.Secret
+    explained: mpc.Secret
     """The sums of squares that make up yᵀWy."""
     is_collinear: mpc.Secret
     is_exact: mpc.Secret
     """Whether the target is collinear with the terms."""
 
 
-def with_origin(matrix: Any, origin: Any) -> Any:
-    """The moments of the columns x + origin, from those of x. Column 0 is 1, with the origin 0."""
-    matrix = matrix + matrix[:1] * origin[:, None]
-    return matrix + matrix[:, :1] * origin[None, :]
+def solve(s: mpc.Session, moments: Moments, exponents: Array) -> Solution:
+    """Regress the last column on the others.
 
-
-def solve(s: mpc.Session, moments: Moments) -> Solution:
+    Args:
+        exponents: Entry (i, j) of the moments counts in units of 2^(exponents[i] + exponents[j]).
+    """
     with s.section("solving"):
         matrix, shifts = _equilibrated(moments.matrix)
         pivots, last, squares = _factor(s, matrix)
-        inverse = Floats.of(squares, -_FRACTION - _COARSE - (shifts << 1))
-        noise = Floats.of(moments.noise.to_secret(), 0)
-        is_lost = (squares >> _FRACTION + _COARSE + _CONDITION != 0) | (inverse.log > -noise.log)
+        inverse = np.ldexp(squares.astype(float), -_FRACTION - _COARSE - 2 * shifts)
+        noise = moments.noise.to_secret(_MOMENT).astype(float)
+        is_lost = (squares >> _FRACTION + _COARSE + _CONDITION != 0) | (inverse * noise > 1)
         is_flat = pivots >> _FRACTION - _CONDITION - 2 <= 0
 
-        units = shifts + moments.exponents
-        # A coefficient with fewer bits than a mantissa is noise, whose size would show the units.
-        kept = mpc.where(abs(last) >> DIGITS != 0, -last, 0)
+        units = shifts + exponents
         total = _cut(matrix[-1, -1], _FRACTION, _FACTOR)
         return Solution(
-            coefficients=Floats.of(kept, units[-1] - units[:-1] - _FRACTION),
-            variances=Floats(inverse.mantissa[0, :-1], inverse.exponent[0, :-1]).scaled(
-                -moments.exponents[:-1] << 1
-            ),
-            residual=Floats.of(pivots[-1], (units[-1] << 1) - _FRACTION),
-            explained=Floats.of(total - pivots[-1], (units[-1] << 1) - _FRACTION),
+            coefficients=np.ldexp(-last.astype(float), units[-1] - units[:-1] - _FRACTION),
+            variances=np.ldexp(inverse[0], -2 * exponents)[:-1],
+            residual=np.ldexp(pivots[-1].astype(float), 2 * units[-1] - _FRACTION),
+            explained=np.ldexp((total - pivots[-1]).astype(float), 2 * units[-1] - _FRACTION),
             is_collinear=is_flat[:-1].any() | is_lost[0].any(),
             is_exact=is_flat[-1] | is_lost[1].any(),
         )
@@ -96,13 +84,19 @@ def _cut(x: mpc.Shares, bits: int, type: mpc.Type) -> mpc.Secret:
 def _equilibrated(matrix: mpc.Shares) -> tuple[mpc.Shares, mpc.Secret]:
     """Entry (i, j) over 2^(shifts[i] + shifts[j]), with 2·`_FRACTION` bits after the point."""
     i, j = np.tril_indices(len(matrix))
-    lower = matrix[i, j].to_secret(mpc.Int(matrix.bits))
-    shifts = (bit_length(lower[i == j]) + 1 >> 1).astype(mpc.UInt(9))
-    padded = lower.astype(mpc.Int(matrix.bits + _FRACTION)) << _FRACTION
-    scaled = (padded >> shifts[i] + shifts[j]).astype(_FACTOR).to_shares(WIDE)
+    lower = matrix[i, j].to_secret(_MOMENT)
+    shifts = (np.frexp(lower[i == j].astype(float))[1] + 1 >> 1).astype(mpc.UInt(9))
+    scaled = _shifted(lower, shifts[i] + shifts[j]).to_shares(WIDE)
     places = np.empty(matrix.shape, int)
     places[i, j] = places[j, i] = np.arange(len(i))
-    return scaled[places] * (1 << _FRACTION), shifts.astype(EXPONENT)
+    return scaled[places] * (1 << _FRACTION), shifts.astype(mpc.Int(16))
+
+
+@mpc.fuse
+def _shifted(entry: mpc.Secret, shift: mpc.Secret) -> mpc.Secret:
+    padded = entry.astype(mpc.Int(_MOMENT.bits + _FRACTION)) << _FRACTION
+    scaled: mpc.Secret = (padded >> shift).astype(_FACTOR)
+    return scaled
 
 
 @mpc.fuse

@@ -5,7 +5,7 @@ import pandas as pd
 
 from protocols.alignment import AlignedIds
 from protocols.linked import Linked
-from protocols.schema import draft_linked
+from protocols.schema import DraftOptions, draft_linked, draft_schema
 
 ALICE, BOB = ["income", "smoker", "year"], ["share", "region", "pressure", "ill"]
 
@@ -42,6 +42,13 @@ def holders(frame, alice=slice(-20), bob=slice(20, None), columns=(ALICE, BOB)):
     return tables, parts["alice"].join(parts["bob"], how="inner")
 
 
+def pooled(frame, at_alice):
+    return {"alice": frame[:at_alice], "bob": frame[at_alice:]}
+
+
 def schema_of(tables):
+    if not isinstance(tables["alice"], Linked):
+        choices = DraftOptions(keep=list(tables["alice"]))
+        return draft_schema(list(tables.values()), choices=choices).schema
     names = [name for each in tables.values() for name in each.source if name != "id"]
     return draft_linked(list(tables.values()), columns=names).schema

@@ -1,6 +1,6 @@
 """Regression against statsmodels, its failures, and what it opens."""
 
-import itertools
+import contextlib
 import math
 
 import numpy as np
@@ -11,10 +11,10 @@ import mpc
 import mpc.testing
 from protocols.alignment import AlignedIds
 from protocols.linked import Linked
-from protocols.schema import DraftOptions, draft_schema
+from protocols.release import People
+from protocols.schema import DraftOptions
 from protocols.statistics import NoFit, regress
-from protocols.statistics.regression.fit import critical_value, two_tails
-from tests.protocols.statistics.people import ALICE, holders, people, schema_of
+from tests.protocols.statistics.people import ALICE, holders, people, pooled, schema_of
 from tests.support import data_file
 
 slow = pytest.mark.slow
@@ -25,8 +25,8 @@ KINDS = ["pooled", "linked"]
 def prepared(frame, kind):
     """Each party's input, the schema, and the rows of the fit."""
     if kind == "pooled":
-        schema = draft_schema(frame, choices=DraftOptions(keep=list(frame))).schema
-        return {"alice": frame[: len(frame) // 3], "bob": frame[len(frame) // 3 :]}, schema, frame
+        tables = pooled(frame, len(frame) * 2 // 5)
+        return tables, schema_of(tables), frame
     tables, joined = holders(frame, columns=(ALICE, [c for c in frame if c not in ALICE]))
     return tables, schema_of(tables), joined
 
@@ -44,65 +44,85 @@ def fitted(frame, kind, target, use, runner=mpc.simulate, options=None, **public
     return run["alice"], rows
 
 
-def assert_matches(fit, rows, use, categorical=()):
-    """Estimates, errors and intervals within 1% of a standard error."""
+def in_the_clear(fit, rows, use, categorical=()):
     import statsmodels.api as sm
 
     rows = rows[[*use, fit.target]].dropna().astype(dict.fromkeys(categorical, str))
     x = pd.get_dummies(rows[use], prefix_sep="=", dtype=float).assign(**{"(Intercept)": 1.0})
     x, y = x[list(fit.terms)], rows[fit.target]
     if fit.event is None:
-        expected = sm.OLS(y, x).fit(method="qr")
-    else:
-        expected = sm.Logit(y.astype(str) == fit.event, x).fit(disp=False, maxiter=100)
-    found = fit.to_frame().drop("term").to_numpy()
+        return sm.OLS(y, x).fit(method="qr")
+    return sm.Logit(y.astype(str) == fit.event, x).fit(disp=False, maxiter=100)
+
+
+def assert_matches(fit, rows, use, categorical=()):
+    """Within 1% of a standard error. A small fit may be off by its rounding too."""
+    expected = in_the_clear(fit, rows, use, categorical)
+    found = fit.to_frame().select("estimate", "std_error", "ci_low", "ci_high").to_numpy()
     wanted = np.column_stack([expected.params, expected.bse, expected.conf_int()])
-    assert (abs(found[:, :4] - wanted) / wanted[:, 1:2]).max() < 0.01
-    np.testing.assert_allclose(found[:, 4], expected.pvalues, atol=0.005)
+    is_fine = fit.people.about >= 100 * len(fit.terms)
+    allowed = 0.01 if is_fine else np.array([1 / 32 + 0.003, 0.01, 0.055, 0.055])
+    assert (abs(found - wanted) / wanted[:, 1:2] < allowed).all()
+    assert fit.people.about == 5 * round(expected.nobs / 5)
+    if fit.event:
+        assert fit.events == 5 * round(expected.model.endog.sum() / 5)
+    atol = 0.005 if is_fine else 0.03
+    np.testing.assert_allclose(fit.to_frame()["p_value"], expected.pvalues, atol=atol)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_small_linear_fit_equals_that_of_numpy(kind):
-    fit, rows = fitted(people(60), kind, "pressure", ["income"], mpc.run_local)
+@pytest.mark.parametrize(("count", "bits"), [(197, (4, 6)), (198, (7, 11))])
+def test_a_linear_fit_is_that_of_numpy_rounded(kind, count, bits):
+    """From a count that is opened as 100 for each term, the rounding is fine."""
+    frame = people(count + 40 * (kind == "linked"))
+    fit, rows = fitted(frame, kind, "pressure", ["income"], mpc.run_local)
     (slope, intercept), covariance = np.polyfit(rows.income, rows.pressure, 1, cov=True)
-    variances = covariance.diagonal()[::-1]
-    units = 2 ** (np.floor(np.log2(variances) / 2) - 7)
+    fractions, exponents = np.frexp(covariance.diagonal()[::-1])
+    errors = np.sqrt(np.ldexp(np.rint(fractions * 2 ** bits[1]), exponents - bits[1]))
+    units = 2 ** (np.floor(np.log2(errors)) - bits[0])
+    assert fit.std_errors == tuple(errors)
     assert fit.estimates == tuple(np.rint([intercept, slope] / units) * units)
-    fractions, exponents = np.frexp(variances)
-    rounded = np.ldexp(np.rint(fractions * 2**11), exponents - 11)
-    assert fit.std_errors == tuple(np.sqrt(rounded))
-
-
-def test_a_linear_fit_does_not_name_the_rows_of_a_cell():
-    """The intercept is the mean of five of alice's incomes. With all digits, one set would fit."""
-    frame = people(30).assign(
-        pressure=lambda f: f.income, smoker=lambda f: only(f, range(5), "a", "b")
-    )
-    tables, _ = holders(frame, slice(30), slice(30), (["pressure"], ["smoker"]))
-    public = model("pressure", ["smoker"], schema=schema_of(tables))
-    fit = mpc.simulate(regress, **tables, public=public)["alice"]
-    means = np.mean(list(itertools.combinations(frame.pressure, 5)), axis=1)
-    error = abs(frame.pressure[:5].mean() - fit.estimates[0])
-    assert error < fit.std_errors[0] / 256
-    assert (abs(means - fit.estimates[0]) <= error).sum() > 20
+    assert (fit.people, fit.events) == (People(kind, 5 * round(count / 5)), None)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.slow
 def test_one_indicator_gives_the_odds_ratio_of_its_table(kind):
-    fit, rows = fitted(people(140), kind, "ill", ["smoker"])
+    fit, rows = fitted(people(260), kind, "ill", ["smoker"])
     counts = a, b, c, d = pd.crosstab(rows.smoker, rows.ill).to_numpy().ravel()
     assert (fit.terms, fit.event) == (("(Intercept)", "smoker=yes"), "yes")
-    assert fit.estimates[1] == pytest.approx(math.log(a * d / b / c), abs=1e-4)
-    assert fit.std_errors[1] == pytest.approx(math.sqrt((1 / counts).sum()), rel=0.002)
-    assert float(fit.text().split()[-4]) == pytest.approx(a * d / b / c, rel=1e-3)
+    assert fit.estimates[1] == pytest.approx(math.log(a * d / b / c), abs=fit.std_errors[1] / 200)
+    assert fit.std_errors[1] == pytest.approx(math.sqrt((1 / counts).sum()), rel=0.003)
+    *_, reference, smoker = (line.split() for line in fit.text().splitlines())
+    assert reference == ["smoker=no", "reference"]
+    assert float(smoker[4]) == pytest.approx(a * d / b / c, rel=2e-3)
+    assert fit.to_frame().row(0)[-3:] == ("ill=yes", fit.people.about, fit.events)
+
+
+@slow
+def test_the_reference_and_the_event_can_be_chosen():
+    choices = {"reference": {"region": "west"}, "event": "no"}
+    fit, rows = fitted(people(), "linked", "ill", ["region"], **choices)
+    assert (fit.terms[1:], fit.event) == (("region=east", "region=north"), "no")
+    assert_matches(fit, rows, ["region"])
+
+
+@slow
+@pytest.mark.parametrize("cohort", ["alice", "bob"])
+def test_a_cohort_leaves_out_the_unlinked_only_for_the_other_holders_columns(cohort):
+    tables, joined = holders(people(), slice(-100), slice(100, None))
+    target, use = {"alice": ("year", ["smoker"]), "bob": ("ill", ["share"])}[cohort]
+    for columns, rows in ((use, tables[cohort].source), (["income", "region"], joined)):
+        public = model(target, columns, schema=schema_of(tables), cohort=cohort)
+        fit = mpc.simulate(regress, **tables, public=public)["bob"]
+        assert fit.people.whom == cohort
+        assert_matches(fit, rows, columns)
 
 
 @slow
 @pytest.mark.parametrize("target", ["pressure", "ill"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_fits_equal_those_of_statsmodels(kind, target):
-    frame = people()
+    frame = people(1100)
     for step, name in enumerate(["income", "region", "pressure", "ill"], 11):
         frame.loc[::step, name] = None
     fit, rows = fitted(frame, kind, target, USE, mpc.run_local)
@@ -116,11 +136,11 @@ def test_fits_equal_those_of_statsmodels(kind, target):
 def test_awkward_columns_overflow_nothing(kind):
     import statsmodels.api as sm
 
-    frame = people()
+    frame = people(700)
     frame["income"] *= -1e9
     frame["share"] *= 1e-8
     frame["square"] = frame.year**2
-    frame["day"] = 20_240_000 + frame.index % 300
+    frame["day"] = 30_000_000 + frame.index % 300
     use = ["income", "share", "year", "square", "day"]
     scaled = {"income": 1e-13, "share": 1e11, "square": 1, "year": 1, "day": 1}
     for target in ("pressure", "ill"):
@@ -149,7 +169,22 @@ def test_few_numbers_are_numbers_unless_named_categorical():
 @slow
 @pytest.mark.parametrize("count", [8, 20, 45, 110])
 def test_small_samples_get_the_t_distribution(count):
-    assert_matches(*fitted(people(count), "pooled", "pressure", ["income"]), ["income"])
+    """Its 97.5% points are 2.447 for 6 degrees of freedom, and 1.982 for 108."""
+    fit, rows = fitted(people(count + 40), "linked", "pressure", ["income"], min_cell=1, round_to=1)
+    expected = in_the_clear(fit, rows, ["income"])
+    reach = fit.to_frame()["ci_high"].to_numpy() - fit.estimates
+    assert reach / fit.std_errors == pytest.approx(
+        (expected.conf_int()[1] - expected.params) / expected.bse
+    )
+
+
+@slow
+def test_a_small_p_value_is_right():
+    frame = people(540).assign(pressure=lambda f: f.pressure + 6e-1 * f.year)
+    fit, rows = fitted(frame, "linked", "pressure", ["year"])
+    expected = in_the_clear(fit, rows, ["year"]).pvalues["year"]
+    assert expected < 1e-30
+    assert math.log10(fit.to_frame()["p_value"][1]) == pytest.approx(math.log10(expected), abs=0.1)
 
 
 @slow
@@ -163,18 +198,10 @@ def test_a_rare_outcome():
 def test_adult():
     frame = pd.read_csv(data_file("id3/adult-train.csv"))
     use = ["age", "education-num", "capital-gain", "hours-per-week", "sex", "race", "relationship"]
-    assert_matches(*fitted(frame[[*use, "income"]], "pooled", "income", use), use)
-
-
-@pytest.mark.parametrize(
-    ("degrees", "t"), [(1, 12.706205), (5, 2.570582), (120, 1.979930), (math.inf, 1.959964)]
-)
-def test_the_critical_values_of_t(degrees, t):
-    assert critical_value(degrees) == pytest.approx(t, abs=1e-6)
-
-
-def test_a_far_tail_keeps_its_digits():
-    assert two_tails(1e6, 2) == pytest.approx(1e-12, rel=1e-6)
+    tables = pooled(frame[[*use, "income"]], 12_000)
+    schema = schema_of(tables).adjusted(DraftOptions(number=["capital-gain", "hours-per-week"]))
+    fit = mpc.simulate(regress, **tables, public=model("income", use, schema=schema))["bob"]
+    assert_matches(fit, frame, use)
 
 
 def only(frame, rows, yes, no):
@@ -185,11 +212,10 @@ FAILURES = {
     "copy": (lambda f: 3 * f.income - 7, "pressure", "collinear"),
     "constant": (lambda f: 0.1, "ill", "collinear"),
     "same category": (lambda f: f.smoker, "ill", "collinear"),
-    "few rows": (lambda f: only(f, range(30, 38), f.share, None), "pressure", "too few rows"),
-    "no rows": (lambda f: only(f, [150], 1.5, None), "pressure", "too few rows"),
-    "rare": (lambda f: only(f, range(30, 34), "b", "a"), "pressure", "fewer than --min-cell"),
-    "rare reference": (lambda f: only(f, range(30, 34), "a", "b"), "pressure", "fewer than --min"),
-    "rare number": (lambda f: only(f, range(30, 34), 7, 3), "pressure", "fewer than --min-cell"),
+    "no rows": (lambda f: only(f, [60, 61, 150], f.share, None), "pressure", "Too few people"),
+    "rare": (lambda f: only(f, range(30, 37), "b", "a"), "pressure", "fewer than 8"),
+    "rare reference": (lambda f: only(f, range(30, 37), "a", "b"), "pressure", "fewer than 8"),
+    "rare number": (lambda f: only(f, range(30, 37), 7, 3), "pressure", "fewer than 8"),
     "one class": (lambda f: only(f, f.index[f.ill == "no"][::2], "b", "a"), "ill", "of one class"),
     "exact": (lambda f: f.pressure / 7, "pressure", "almost exactly"),
     "separated": (lambda f: (f.ill == "yes") + 400 * f.share, "ill", "separate the classes"),
@@ -207,17 +233,50 @@ def test_each_failure_has_its_message(kind, case):
         fitted(people(160).assign(x=column), kind, target, use)
 
 
+@pytest.mark.parametrize(("use", "least"), [(["income"], 50), (USE, 70)])
+def test_a_fit_needs_fifty_people_and_ten_for_each_term(use, least):
+    assert fitted(people(least + 40), "linked", "pressure", use)[0].people.about == least
+    with pytest.raises(NoFit, match=f"Too few people .* needs {least}"):
+        fitted(people(least + 39), "linked", "pressure", use)
+
+
+def test_each_pooled_party_must_bring_the_minimum():
+    frame = people(300)
+    public = model("pressure", ["income"], schema=schema_of(pooled(frame, 50)))
+    assert mpc.simulate(regress, **pooled(frame, 50), public=public)["bob"].people.about == 300
+    for at_alice in (49, 251):
+        with pytest.raises(NoFit, match="needs 50 at each party"):
+            mpc.simulate(regress, **pooled(frame, at_alice), public=public)
+
+
+@pytest.mark.parametrize(("at_alice", "has_fit"), [(0, True), (1, False), (7, False), (8, True)])
+def test_a_pooled_party_has_enough_of_a_category_or_none(at_alice, has_fit):
+    frame = people(200).assign(x=lambda f: only(f, [*range(at_alice), *range(150, 170)], "b", "a"))
+    with contextlib.nullcontext() if has_fit else pytest.raises(NoFit, match="at one party"):
+        assert_matches(*fitted(frame, "pooled", "pressure", ["x"]), ["x"])
+
+
 def test_no_convergence_gives_no_fit():
     with pytest.raises(NoFit, match="did not converge"):
         fitted(people(140), "pooled", "ill", ["smoker"], max_steps=2)
 
 
 @slow
-def test_an_unlinked_extreme_value_gives_no_wrong_fit():
+@pytest.mark.parametrize("target", ["pressure", "ill"])
+def test_an_unlinked_extreme_value_is_named(target):
     frame = people()
-    frame.loc[0, "income"] = 1e11
-    with pytest.raises(NoFit, match="extreme values"):
-        fitted(frame, "linked", "ill", ["income"])
+    frame.loc[0, "income"] = 1.234e13
+    with pytest.raises(NoFit, match='"income" has an extreme value'):
+        fitted(frame, "linked", target, ["smoker", "income"])
+
+
+@slow
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("outcome", ["yes", "no"])
+def test_one_extreme_value_is_no_separation(kind, outcome):
+    frame = people(500)
+    frame.loc[100, ["share", "ill"]] = 3.21, outcome
+    assert_matches(*fitted(frame, kind, "ill", ["smoker", "share"]), ["smoker", "share"])
 
 
 def views(tables, **public):
@@ -238,15 +297,14 @@ def test_traffic_does_not_depend_on_the_overlap(target):
 
 
 @slow
-def test_only_the_status_the_steps_and_the_fit_are_opened():
+def test_only_one_status_for_each_step_is_opened_before_the_fit():
     tables, schema, _ = prepared(people(140), "linked")
     public = model("ill", ["smoker"], schema=schema)
-    steps = mpc.simulate(regress, **tables, public=public)["alice"].steps
-    opened = [each.value for each in views(tables, **public) if each.kind == "reveal"]
-    assert [np.shape(each) for each in opened] == [(), (2,), (2,)] * steps + [(2,), (2,)]
-    assert opened[: 3 * steps : 3] == [0] * (steps - 1) + [1]
-    mantissas = abs(np.array(opened[1 : 3 * steps : 3]))
-    assert ((mantissas >= 2**35) | (mantissas == 0)).all(), "their length would show a scale"
+    fit = mpc.simulate(regress, **tables, public=public)["alice"]
+    sizes, *opened = [each.value for each in views(tables, **public) if each.kind == "reveal"]
+    assert sizes.tolist() == [120, 120]
+    assert [np.shape(each) for each in opened] == [()] * (1 + fit.steps + 2) + [(2,)] * 2
+    assert not any(opened[: fit.steps])
 
 
 @slow
@@ -255,7 +313,7 @@ def test_a_party_learns_neither_the_other_scale_nor_its_rows():
     pooled data further rows that lack a value."""
     frame = people(700).assign(share=lambda f: f.index % 17, pressure=lambda f: f.pressure // 1)
     cases = []
-    for extreme in (3, -4096):
+    for extreme in (3, -4173):
         frame.loc[699, "share"] = extreme
         cases.append(holders(frame)[0])
     public = model("pressure", ["year", "share"], schema=schema_of(cases[0]))
@@ -274,8 +332,8 @@ def test_a_party_learns_neither_the_other_scale_nor_its_rows():
         (model("ill", []), "at least one"),
         (model("region", ["year"]), "needs numbers"),
         (model("income", ["year"]), "needs two classes"),
-        (model("ill", ["year"], family="poisson"), "--family"),
-        (model("ill", ["year"], categorical=["share"]), "with --use too"),
+        (model("ill", ["year"], family="poisson"), "`family=`"),
+        (model("ill", ["year"], categorical=["share"]), "with `use=` too"),
     ],
 )
 @pytest.mark.slow
@@ -301,7 +359,7 @@ def test_inputs_that_do_not_belong_together_are_refused():
 
 @pytest.mark.parametrize(("cell", "message"), [("refused", "no number"), ("1e300", "another unit")])
 def test_a_bad_number_is_refused(cell, message):
-    frame = people(60).astype({"share": str})
+    frame = people(100).astype({"share": str})
     frame.loc[30, "share"] = cell
     with pytest.raises(mpc.InputError, match=message):
         fitted(frame, "linked", "pressure", ["share"])

@@ -74,9 +74,9 @@ def test_a_linked_tree_needs_fifty_people():
         linked(49, (8, 9))
 
 
-@pytest.mark.parametrize(("unlinked", "about"), [((8, 30), 65), ((7, 30), None), ((30, 0), None)])
-def test_the_linked_people_are_counted_unless_they_are_nearly_all_of_a_table(unlinked, about):
-    assert linked(63, unlinked).people == People("linked", about)
+@pytest.mark.parametrize(("people", "unlinked", "about"), [(63, (8, 30), 65), (62, (0, 0), 60)])
+def test_the_linked_people_are_counted(people, unlinked, about):
+    assert linked(people, unlinked).people == People("linked", about)
 
 
 def test_a_default_and_the_same_number_agree():

@@ -1,0 +1,79 @@
+"""The cells of a table: which are withheld, and the figures of the others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import mpc
+from mpc.typing import Array
+from protocols.frames import Groups
+from protocols.frames.series import Series
+from protocols.release.counts import WITHHELD, as_count, open_counts
+from protocols.release.means import open_means, spread_of
+from protocols.release.rules import Rules
+
+
+class Cells(NamedTuple):
+    """Arrays with an axis for each column that the groups are by."""
+
+    counts: Array
+    """Rounded, or `WITHHELD`."""
+    may_be_large: Array
+    """Whether a withheld cell may have `min_cell` people or more, as far as anyone can tell."""
+    means: Array | None = None
+    deviations: Array | None = None
+
+
+def open_cells(groups: Groups, rules: Rules, number: Series | None = None) -> Cells:
+    """Open each group's count, and the mean and deviation of `number`, as far as the rules allow.
+
+    Example:
+        open_cells(Groups(people, [people["smoker"], people["stroke"]]), Rules()).counts
+    """
+    s, is_pooled = groups.frame.s, groups.frame.layout is None
+    moments = None if number is None else groups.moments(number)
+    counts = groups.counts() if moments is None else as_count(moments.matrix[..., 0, 0])
+    own = groups.counts_at_each_party()
+    # In pooled rows a party can subtract its own people, so the other's alone must be enough.
+    fewest = mpc.minimum(*own) if is_pooled else counts
+    withhold = fewest < rules.min_cell
+    if not is_pooled:
+        withhold |= _tells_a_holder(groups, counts, own, rules)
+    opened = open_counts(s, counts, rules, withhold)
+    cells = Cells(opened, _may_be_large(groups, opened == WITHHELD))
+    if moments is None:
+        return cells
+    is_shown = ~withhold & (fewest >= rules.people_for_mean)
+    means, deviations = open_means(s, spread_of(moments), is_shown)
+    return cells._replace(means=means, deviations=deviations)
+
+
+def _tells_a_holder(
+    groups: Groups, counts: mpc.Secret, own: list[mpc.Secret], rules: Rules
+) -> mpc.Secret:
+    """Whether a cell has nearly all of one holder's own group, and so tells it about each of them.
+
+    The group's other cells are then small, and withheld anyway. But in a cohort, the cell of those
+    whom that holder does not have would give the count back, so it goes too.
+    """
+    tells = groups.frame.s.constant(False, mpc.Bit)
+    for holder, known in zip(groups.frame.s.parties, own, strict=True):
+        if groups.is_known_to(holder):
+            continue
+        is_own = known >= 0
+        has_nearly_all = is_own & (counts >= rules.min_cell) & (known - counts < rules.min_cell)
+        beside_one = has_nearly_all.any(axis=tuple(groups.axes_of(holder)), keepdims=True)
+        tells = tells | has_nearly_all | (~is_own & beside_one)
+    return tells
+
+
+def _may_be_large(groups: Groups, is_withheld: Array) -> Array:
+    """A cell that has nearly all of a group leaves no other cell of that group to be shown."""
+    frame = groups.frame
+    if frame.layout is None or frame.cohort != "both":
+        return is_withheld
+    alone = np.zeros_like(is_withheld)
+    for holder in frame.s.parties:
+        others = tuple(set(range(len(groups.shape))) - set(groups.axes_of(holder)))
+        alone |= is_withheld.all(axis=others, keepdims=True)
+    return alone

@@ -1,0 +1,82 @@
+"""Means and standard deviations, rounded before they are opened.
+
+An exact mean is an exact sum, and the holder of the numbers could search for the rows that add up
+to it. So a mean keeps no digit beyond the first of its standard error, and a deviation keeps two.
+"""
+
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+import mpc
+from mpc.typing import Array
+from protocols.frames.grids import FRACTION
+from protocols.frames.moments import Moments
+from protocols.release.counts import as_count
+
+_PLACES = np.arange(-24, 25)
+"""The powers of ten at which a figure can be rounded."""
+_TOTAL = mpc.Int(FRACTION + 80)
+_PRECISION = 2.0**-40
+"""A standard error must be so much of its mean, whose digits are then all right."""
+
+
+class Spread(NamedTuple):
+    """Secret floats for each group."""
+
+    people: mpc.Secret
+    mean: mpc.Secret
+    deviation: mpc.Secret
+    error: mpc.Secret
+    """The mean's standard error."""
+    varies: mpc.Secret
+    """Whether the numbers differ by more than their rounding could explain."""
+
+
+def spread_of(moments: Moments) -> Spread:
+    """The figures of `Groups.moments`. Nothing is opened."""
+    count, totals = as_count(moments.matrix[..., 0, 0]), moments.matrix[..., 0, 1]
+    people, total = count.astype(float), totals.to_secret(_TOTAL)
+    squares = (moments.matrix[..., 1, 1] * count - totals * total).to_secret().astype(float)
+    mean = np.ldexp(total.astype(float) / people, -FRACTION)
+    deviation = np.ldexp(np.sqrt(squares / (people * (people - 1))), -FRACTION)
+    error = deviation / np.sqrt(people)
+    is_above_noise = squares > moments.noise[..., 1].to_secret().astype(float) * people * people
+    return Spread(people, mean, deviation, error, is_above_noise & (error > abs(mean) * _PRECISION))
+
+
+def open_means(s: mpc.Session, spread: Spread, is_shown: mpc.Secret) -> tuple[Array, Array]:
+    """Open the rounded mean and sample deviation of each group, as `Decimal` or None.
+
+    A group whose numbers are all the same has None too: its mean would be each member's number.
+
+    Args:
+        is_shown: Whether each group has enough people.
+    """
+    is_shown &= spread.varies
+    # A deviation of 9.96 has the two digits of 10, which end at the ones.
+    two_digits = spread.deviation / 9.95
+    return (
+        open_rounded(s, spread.mean, spread.error, is_shown),
+        open_rounded(s, spread.deviation, two_digits, is_shown),
+    )
+
+
+def open_rounded(
+    s: mpc.Session, figures: mpc.Secret, errors: mpc.Secret, is_shown: mpc.Secret
+) -> Array:
+    """Open each figure to the place of its error's first digit, as `Decimal`, or else as None.
+
+    A tie goes up. So 26.58 with an error of 0.41 is 26.6, and with an error of 1.2 it is 27.
+    """
+    with s.section("rounding"):
+        reached = (errors[..., None] >= 10.0**_PLACES).sum(axis=-1)
+        index = np.asarray(s.reveal(mpc.where(is_shown, reached, 0)))
+        # As a constant and not a public operand, it leaves the traffic the same for all results.
+        units = s.constant(10.0 ** _PLACES[index - 1], mpc.Float(64))
+        is_rounded = s.constant(index > 0, mpc.Bit)
+        steps = np.floor(mpc.where(is_rounded, figures / units + 0.5, 0.0))
+        digits = s.reveal(steps.astype(mpc.Int(64)))
+    decimals = np.frompyfunc(lambda digits, place: Decimal(f"{digits}e{place}"), 2, 1)
+    return np.where(index > 0, decimals(digits, _PLACES[index - 1]), None)

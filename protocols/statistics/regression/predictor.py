@@ -1,0 +1,40 @@
+"""The linear predictor η = Xβ of each row, for secret coefficients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+import mpc
+from protocols.frames.grids import FRACTION, WIDE, Grid, scales
+
+COEFFICIENT = mpc.Fixed(192, 96)
+"""It keeps 46 bits of a product with 10^15, and holds the slope of a column as small as 10^−20."""
+_FRACTION = 40
+LARGEST = 1 << 22
+"""The bound on |η| up to which `Predictor.of` is right."""
+
+
+class Predictor:
+    """Coefficients for one block's grids: an intercept, and a slope for each step."""
+
+    def __init__(self, s: mpc.Session, coefficients: mpc.Secret, grids: Sequence[Grid]) -> None:
+        scale, raw = scales(grids), coefficients.view(mpc.Int(COEFFICIENT.bits)).to_shares(WIDE)
+        intercept = raw[:1] * (1 << FRACTION) + (raw[1:] * scale.origin).sum()
+        exact = mpc.concatenate([intercept, raw[1:] * scale.step])
+        dropped = COEFFICIENT.fraction + FRACTION - _FRACTION
+        self._s, self._grids = s, grids
+        self._steps = (exact / (1 << dropped)).to_secret(mpc.Int(WIDE.bit_length() - 1 - dropped))
+
+    def bound(self) -> mpc.Secret:
+        """A bound on |η| for all rows, in fixed point."""
+        most = np.array([1, *((1 << each.bits) - 1 for each in self._grids)])
+        total = (abs(self._steps).astype(mpc.Int(self._steps.type.bits + 40)) * most).sum()
+        fixed: mpc.Secret = total.view(mpc.Fixed(total.type.bits, _FRACTION))
+        return fixed
+
+    def of(self, rows: slice) -> mpc.Shares:
+        """η for some rows. It is wrong unless `bound` is below `LARGEST`."""
+        steps = self._steps.astype(mpc.Int(64)).to_shares()
+        parts = (grid.times(self._s, steps[i], rows) for i, grid in enumerate(self._grids, 1))
+        total: mpc.Shares = sum(parts, steps[0]) / (1 << _FRACTION)
+        return total
