@@ -63,9 +63,9 @@ def schema_command(defaults: DraftOptions, needs_target: bool) -> click.Command:
         tables = [file for file in files if Path(file).suffix.lower() != ".toml"]
         check_output(output, tables)
         if needs_target and not (target or linked) and len(tables) == len(files):
-            raise click.UsageError("Name the column to predict with --target.")
+            raise mpc.InputError("Name the column to predict with --target.")
         if not tables and (bins != defaults.bins or min_rows > SHARED_MIN_ROWS):
-            raise click.UsageError("--bins and --min-rows apply to tables, and not to drafts.")
+            raise mpc.InputError("--bins and --min-rows apply to tables, and not to drafts.")
         choices = replace(choices, bins=bins, keep=keep, drop=drop, min_rows=min_rows)
         choices = replace(choices, numeric_target=defaults.numeric_target)
         schema, notes, disclosures = draft_files(

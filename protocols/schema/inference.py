@@ -298,7 +298,7 @@ def _listed(request: Request, categories: Categories, labels: Sequence[str] = ()
             f"In {quoted(column.name)}, these spellings count as one value: {sets}. "
             "To tell them apart, list each in the schema."
         )
-    if not request.categorical and _are_numbers(list(categories.rows)):
+    if not request.categorical and _are_numbers(categories.rows):
         column = replace(column, type="number", unit=listed_unit(in_order(categories.rows)))
     words = [text for text, rows in categories.rows.items() if rows >= request.min_rows]
     rare, other = _rare(categories, words), None
@@ -319,13 +319,15 @@ def _listed(request: Request, categories: Categories, labels: Sequence[str] = ()
     return Inference(Attribute(column, values, other=other), notes, rare)
 
 
-def _are_numbers(words: Sequence[str]) -> bool:
-    """Whether a short list is one of numbers. With "<65" and ">=65" it is one of groups."""
-    given = [word for word in words if fold(word) not in NO_NUMBER]
-    if len(given) <= FEW_TEXTS and any(re.match(BOUND, word) for word in given):
+def _are_numbers(rows: dict[str, int]) -> bool:
+    """Whether a short list holds numbers. "<65" and ">=65" are groups, as are 2, 4, "more"."""
+    no_value = NO_NUMBER if "0" in rows else NO_NUMBER - {"none", "nil"}
+    given = [text for text in rows if fold(text) not in no_value]
+    if len(given) <= FEW_TEXTS and any(re.match(BOUND, text) for text in given):
         return False
-    with_digits = sum(any(map(str.isdigit, word)) for word in given)
-    return are_plain_numbers(given) or (2 * with_digits >= len(given) and are_ordered(given))
+    with_digits = sum(rows[text] for text in given if any(map(str.isdigit, text)))
+    are_most = with_digits > _MOSTLY * sum(rows[text] for text in given)
+    return are_plain_numbers(given) or (are_most and are_ordered(given))
 
 
 def _rare(categories: Categories, listed: Sequence[str]) -> list[str]:

@@ -37,7 +37,7 @@ _SUMMARY = (
 def without_stray_rows(table: Table) -> Table:
     """The people of a table. A row that is surely none is skipped with a warning, and one that is
     probably none is refused."""
-    if len(table) < _LEAST_ROWS:
+    if len(table) < _LEAST_ROWS or not table.columns:
         return table
     if labels := _label_rows(table):
         table = _skipped(table, np.arange(labels), "holds labels for the columns")
@@ -58,6 +58,10 @@ def _skipped(table: Table, rows: Array, cause: str) -> Table:
 
 def _label_rows(table: Table) -> int:
     """How many rows under the header hold questions, units or types, as surveys export them."""
+    firsts = [table.columns[0].cell(row) for row in range(_MOST_LABEL_ROWS)]
+    for row, text in enumerate(firsts):
+        if text.startswith('{"ImportId"'):  # Qualtrics ends its rows of labels with this one.
+            return row + 1
     count = 0
     while count < min(_MOST_LABEL_ROWS, len(table) - _LEAST_ROWS):
         evidence = 0
@@ -78,8 +82,6 @@ def _as_label(column: tables.Column, row: int) -> int | None:
     text = tidy(column.cell(row))
     if fold(text) in missing.NO_NUMBER:
         return 0
-    if text.startswith('{"ImportId"'):
-        return 4
     if re.match(r"\W*\d", text):
         return None
     below = column.texts.gather(column.codes[_MOST_LABEL_ROWS:][:1000])

@@ -178,8 +178,19 @@ def test_texts_among_numbers_are_refused_however_many_they_are(loaded, count, fo
         loaded(edited(A, "cost", *texts), "cost")
 
 
+@pytest.mark.parametrize("cells", [["2", "4", "more", "2"], ["<65", ">=65"] * 2, ["none", *"123"]])
+def test_a_few_numbers_beside_a_common_word_are_a_category(loaded, cells):
+    a, b = (each.with_columns(x=pl.Series(cells * 50)) for each in (A, B))
+    assert set(loaded(a, "x", b).schema.typed("x").values) == set(cells)
+
+
+def test_a_surveys_labels_are_found_in_one_column_of_words(loaded):
+    table = with_rows(A, {"ill": "Were you ill?"}, {"ill": '{"ImportId":"QID1"}'}, at=0)
+    assert loaded(table, "ill").schema.typed("ill").values == ("no", "yes")
+
+
 def test_none_before_1_2_3_is_not_taken_for_missing(loaded):
-    a, b = (each.with_columns(x=pl.Series(["none", "1", "2", "3"] * 50)) for each in (A, B))
+    a, b = (each.with_columns(x=pl.Series(["none", *"123" * 3] * 20)) for each in (A, B))
     with pytest.raises(InputError, match='x is "none", which is no number'):
         loaded(a, "x", b)
 
