@@ -32,6 +32,8 @@ def adjust(
     for name, text in choices.missing_pairs(is_column):
         for attribute in [named(name)] if name else list(found.values()):
             put(with_missing(attribute, [text]))
+        if name and MISSING not in (attribute := named(name)).values:
+            put(replace(attribute, values=(*attribute.values, MISSING)))
     for name in choices.number:
         put(_as_number(named(name)))
     for name in choices.categorical:
@@ -67,13 +69,6 @@ def with_missing(attribute: Attribute, texts: Iterable[str]) -> Attribute:
         codes=[code_of[word] for word in words if word in code_of],
         other=column.other if column.other in (None, *words) else MISSING,
     )
-
-
-def with_branch_for_missing(attribute: Attribute) -> Attribute:
-    """The attribute with "?" among its values."""
-    if MISSING in attribute.values:
-        return attribute
-    return replace(attribute, values=(*attribute.values, MISSING))
 
 
 def _as_number(attribute: Attribute) -> Attribute:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from mpc import InputError
 from mpc.files import FilePath
 from protocols.linked import Linked
-from protocols.schema.adjusting import with_branch_for_missing
 from protocols.schema.choices import DraftOptions
 from protocols.schema.column import HOLDERS, matching_columns, split_holder
 from protocols.schema.draft import Draft, check_shared_codes, draft_schema, draft_tables
@@ -75,7 +74,8 @@ def load(
         schema, notes = _with_event(draft.schema, choices, two_classes), draft.notes
         declared = _declared(schema, names, grouped)
     else:
-        schema = _adjusted(open_schema(schema, target), choices, two_classes, grouped)
+        schema = open_schema(schema, target)
+        schema = schema.adjusted(choices, _predicted(schema, choices, two_classes))
         declared = _declared(schema, names, grouped)
         if sources:
             check_kind(declared, is_linked, schema.linked)
@@ -120,8 +120,11 @@ def draft_files(
     drafts = [each.adjusted(DraftOptions(missing=choices.missing)) for each in drafts]
     keep = [*choices.keep, *choices.number]
     merged, notes, _ = merge_drafts(drafts, target, keep, choices.drop)
-    two_classes = None if choices.event is None else merged.target
-    return Draft(merged.adjusted(choices, two_classes), own.notes + notes, own.disclosures)
+    return Draft(
+        merged.adjusted(choices, _predicted(merged, choices, None)),
+        own.notes + notes,
+        own.disclosures,
+    )
 
 
 def open_schema(schema: Schema | FilePath, target: str | None = None) -> Schema:
@@ -137,19 +140,9 @@ def open_schema(schema: Schema | FilePath, target: str | None = None) -> Schema:
     return found
 
 
-def _adjusted(
-    schema: Schema, choices: DraftOptions, two_classes: str | None, grouped: Sequence[str]
-) -> Schema:
-    schema = schema.adjusted(choices, two_classes)
-    if not choices.missing:
-        return schema
-    # A code that was among a column's numbers had no "?" in the draft, and now needs it.
-    names = {schema.column(name).name for name in grouped}
-    attributes = [
-        with_branch_for_missing(each) if each.name in names and each.typed.missing else each
-        for each in schema.attributes
-    ]
-    return replace(schema, attributes=tuple(attributes))
+def _predicted(schema: Schema, choices: DraftOptions, two_classes: str | None) -> str | None:
+    """The column that has an event: the analysis names it, or else it is the model's target."""
+    return two_classes or (schema.target if choices.event is not None else None)
 
 
 def _declared(
@@ -210,7 +203,9 @@ def _draft(
 
 
 def _with_event(schema: Schema, choices: DraftOptions, two_classes: str | None) -> Schema:
-    schema = schema.adjusted(DraftOptions(event=choices.event), two_classes)
+    schema = schema.adjusted(
+        DraftOptions(event=choices.event), _predicted(schema, choices, two_classes)
+    )
     if two_classes is None or choices.event is not None:
         return schema
     column = schema.typed(two_classes)

@@ -16,6 +16,7 @@ from protocols.schema.attribute import Attribute
 from protocols.schema.encoding import ABSENT, UNKNOWN, value_codes
 from protocols.schema.quantities import nearest_values, read_quantities
 from protocols.schema.schema import Schema
+from protocols.schema.stray_rows import without_stray_rows
 from protocols.schema.values import missing_texts
 from protocols.tables import ReadOptions, Source, Table, read_table, write_csv
 from protocols.tables.text import counted, listing, quoted, tidy
@@ -76,7 +77,8 @@ class Prediction:
         if self.schema.target not in self.table:
             return None
         actual, classes = self._actual(), self.schema.classes
-        known = actual != ABSENT if classes else ~np.isnan(actual)
+        is_person = np.isin(self.table.positions, without_stray_rows(self.table).positions)
+        known = is_person & (actual != ABSENT if classes else ~np.isnan(actual))
         if not known.any():
             return None
         actual, predicted = actual[known], self.values[known]
@@ -84,7 +86,7 @@ class Prediction:
             lines = [metrics.accuracy_line(actual, predicted)]
         else:
             lines = [*metrics.number_lines(actual, predicted)]
-        if left_out := len(known) - len(actual):
+        if left_out := int(is_person.sum()) - len(actual):
             what = "class" if classes else "number"
             lines.append(f"Not scored: {counted(left_out, 'row')} without a {what}")
         if self.probabilities is not None:

@@ -305,6 +305,17 @@ def test_any_other_event_must_be_named_or_be_last_in_a_given_schema(loaded, pair
         loaded(a, "ill", b, two_classes="ill", event="dead")
 
 
+@pytest.mark.parametrize("has_schema", [False, True])
+def test_a_model_takes_an_event_and_missing_codes_too(has_schema):
+    a, b = relabelled("control", "case")
+    schema = draft_schema([a, b], "ill").schema if has_schema else None
+    sources = {"alice": edited(a, "age", "999"), "bob": b}
+    choices = DraftOptions(event="case", missing=["age=999"])
+    schema, rows, _ = load(sources, schema=schema, choices=choices, target="ill")
+    assert schema.classes == ("control", "case")
+    assert schema.column("age").values[rows["alice"]["age"][2]] == "?"
+
+
 def test_a_reference_comes_first_and_makes_a_category(loaded):
     schema, rows, _ = loaded(A, "years ill", reference=["years=12", "ill=YES"])
     assert (schema.typed("years").values[:3], schema.typed("ill").values) == (

@@ -74,3 +74,10 @@ def test_a_column_that_is_written_differently_is_refused():
     assert len(tree.predict(pl.DataFrame({"x": ["yes"] * 21 + ["1"] * 20}))) == 41
     with pytest.raises(InputError, match=r'row 21: x is "1".* just 20 of 40 rows'):
         tree.predict(pl.DataFrame({"x": ["yes"] * 20 + ["1"] * 20}))
+
+
+def test_a_row_of_totals_is_not_scored():
+    schema = Schema("y", ("a", "b"), (Attribute.binned("x", [3]),))
+    tree = Tree(schema, Split("x", {"up to 3": Leaf("a"), "over 3": Leaf("b")}))
+    rows = pl.DataFrame({"x": [1, 2, 3, 4, 5, 15], "y": [*"aaabb", "Total"]})
+    assert tree.apply(rows).score_text().startswith("Accuracy: 1.0000 (5 of 5 rows)")
