@@ -73,6 +73,7 @@ def train_command(
         check_output(output, [*files, schema_file or ""])
         schema, rows, _ = load_training(
             dict(zip(owners, files, strict=True)),
+            None,
             schema_file,
             launcher,
             target=target,

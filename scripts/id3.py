@@ -86,7 +86,8 @@ def train_command(
         if public["min_rows"] is None and not linked:
             public["min_rows"] = pooled_min_rows(public["probabilities"], launcher.me is None)
         schema, rows, _ = load_training(
-            dict(zip(owners, linked.tables(files) if linked else files, strict=True)),
+            dict(zip(owners, files, strict=True)),
+            linked,
             schema_file,
             launcher,
             target=target,

@@ -7,10 +7,11 @@ import click
 
 import mpc
 import mpc.cli
-from protocols.linked import Linked
 from protocols.schema import Loaded, load
+from protocols.schema.rows import check_kind
 from protocols.trees.inputs import DEFAULT_MAX_ROWS, MAX_ROWS
 
+from ..linked_options import LinkOptions
 from ..release_options import release_options
 from ..table_options import column_options, tell
 
@@ -59,14 +60,19 @@ def owners_of(
 
 
 def load_training(
-    sources: Mapping[str, str | Linked],
+    files: Mapping[str, str],
+    linked: LinkOptions | None,
     schema_file: str | None,
     launcher: mpc.cli.Launcher,
     **reading: Any,
 ) -> Loaded:
     """What `load` gives for a model, after its notes. With a schema, --explain reads no table."""
-    needs_rows = not (launcher.explains and schema_file)
-    loaded = load(sources if needs_rows else {}, schema=schema_file, **reading)
+    if launcher.explains and schema_file:
+        loaded = load({}, schema=schema_file, **reading)
+        check_kind(loaded.schema.typed_columns, linked is not None, loaded.schema.linked)
+        return loaded
+    tables = linked.tables([*files.values()]) if linked else files.values()
+    loaded = load(dict(zip(files, tables, strict=True)), schema=schema_file, **reading)
     if loaded.notes:
         tell([*loaded.notes, "To change that, draft with `mpc schema`, and train with --schema."])
     return loaded
