@@ -10,7 +10,6 @@ from mpc.files import FilePath
 from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.tables import ReadOptions, Source, Table, fold, read_table
-from protocols.tables.text import quoted
 
 __all__ = ["Linked"]
 
@@ -56,12 +55,7 @@ class Linked:
         """The holder's whole half, and the slot of each row of `table`."""
         aligned = self._aligned()
         if self.repeated:
-            ids = table[self.id].cells()
-            if len(empty := (ids == "").arg_true()):
-                raise mpc.InputError(
-                    f"{table.place(empty[0])}: {quoted(self.id)} is empty. Each row needs an id."
-                )
-            people, persons = ids.unique().sort().to_list(), ids.rank("dense").to_numpy() - 1
+            people, persons = table.people(self.id)
         else:
             people, persons = table.ids(self.id), np.arange(len(table))
         slots = _select(aligned, holder, people, table).alignment.slots[persons]

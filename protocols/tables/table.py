@@ -152,6 +152,19 @@ class Table:
             )
         return cells.to_list()
 
+    def people(self, name: str) -> tuple[list[str], Indices]:
+        """The ids in a column where they may repeat, in the order in which they first appear, and
+        each row's index among them."""
+        cells = self[name].cells()
+        if len(empty := (cells == "").arg_true()):
+            raise InputError(
+                f"{self.place(empty[0])}: {quoted(name)} is empty. Each row needs an id."
+            )
+        column = Column(cells, np.arange(len(cells)))
+        if cells.n_unique() < len(cells):
+            column = column.distinct()
+        return column.texts.to_list(), column.codes.astype(np.int64)
+
     def with_codes(self, name: str) -> "Table":
         """The table with a column's codes in place of its value labels, if it has such."""
         at = locate(name, self.names, self._index, self.source)

@@ -1,6 +1,7 @@
 """From a holder's table to its records."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from protocols.linkage.methods import MAX_RECORDS, check_choice
 from protocols.linkage.records import Records
 from protocols.linkage.records.columns import block_parts, field_parts
 from protocols.linkage.records.fields import FieldReader
-from protocols.tables import ReadOptions, Source, dates, fold, read_table
+from protocols.linkage.records.repeats import check_same_people, commonest
+from protocols.tables import ReadOptions, Source, Table, dates, fold, read_table
 from protocols.tables.sources import DATE_ORDERS
 from protocols.tables.text import counted
 
@@ -32,7 +34,7 @@ def load_records(
 
     Args:
         source: A file, or a pandas or polars frame.
-        id: The column in which each row has an id of its own.
+        id: The column that names each person. Rows with one id become one record.
         fields: The columns to compare, each as `COL:KIND`.
         blocks: For each pass, `COL` or `COL:year`, or several of these joined by `+`.
         date_order, latest_year, date_origin: How to read dates, in place of those in `options`.
@@ -46,36 +48,64 @@ def load_records(
     """
     check_choice("`date_order=`", date_order or "dmy", DATE_ORDERS)
     named = [field_parts(field) for field in fields]
+    parts = [*named, *(part for block in blocks for part in block_parts(block, named))]
+    wanted = [id, *(column for column, _ in parts)]
+    table = read_table(source, list({fold(c): c for c in wanted}.values()), options=options)
+    table = replace(
+        table,
+        date_order=date_order or table.date_order,
+        latest_year=latest_year or table.latest_year,
+        date_origin=date_origin or table.date_origin,
+    )
+    return records_of(table, id, fields, blocks, missing, not_missing, keep_empty)
+
+
+def records_of(
+    table: Table,
+    id: str,
+    fields: Sequence[str],
+    blocks: Sequence[str] = (),
+    missing: Sequence[str] = (),
+    not_missing: Sequence[str] = (),
+    keep_empty: bool = False,
+) -> Records:
+    """As `load_records`, for a table that has been read."""
+    named = [field_parts(field) for field in fields]
     passes = [block_parts(block, named) for block in blocks]
     columns = [column for column, _ in named]
     if len(set(map(fold, columns))) < len(columns):
         raise InputError("A column is given as a field twice, so it would count twice.")
-    wanted = [id, *columns, *(column for parts in passes for column, _ in parts)]
-    table = read_table(source, list({fold(c): c for c in wanted}.values()), options=options)
     if len(table) > MAX_RECORDS or not (len(table) or keep_empty):
         raise InputError(
             f"{table.source} has {counted(len(table), 'row')}. A linkage takes 1 to "
             f"{MAX_RECORDS:,}."
         )
-    ids = table.ids(id)
-    date_options = dates.DateOptions(
-        date_order or table.date_order,
-        latest_year or table.latest_year,
-        date_origin or table.date_origin,
-    )
+    ids, people = table.people(id)
+    date_options = dates.DateOptions(table.date_order, table.latest_year, table.date_origin)
     reader = FieldReader(table, date_options, missing, not_missing)
     values = reader.fields(named)
     keys = [reader.block(parts) for parts in passes]
+    is_filled = reader.is_filled
+    if len(ids) < len(table):
+        strangers = check_same_people(table, id, people, values)
+        reader.note(
+            f"{len(table):,} rows have {counted(len(ids), 'id')}. Each id is one record, with the "
+            "commonest value of each field."
+            + f" Rows that differ from their id's first in most fields: {strangers:,}."
+            * bool(strangers)
+        )
+        values, keys = ([commonest(each, people) for each in part] for part in (values, keys))
+        is_filled = np.bincount(people, is_filled) > 0
     # A row of placeholders stays, so that the number of records says nothing about them.
-    rows = np.flatnonzero(reader.is_filled)
+    rows = np.flatnonzero(is_filled)
     if keep_empty:
-        if len(rows) < len(table):
-            reader.note(f"no field to compare in {counted(len(table) - len(rows), 'row')}.")
-        rows = np.arange(len(table))
+        if len(rows) < len(ids):
+            reader.note(f"no field to compare in {counted(len(ids) - len(rows), 'row')}.")
+        rows = np.arange(len(ids))
     elif not len(rows):
         raise InputError(f"{table.source} has no row with a value in any field.")
-    if len(rows) < len(table):
-        reader.note(f"left out {counted(len(table) - len(rows), 'row')} with no field to compare.")
+    if len(rows) < len(ids):
+        reader.note(f"left out {counted(len(ids) - len(rows), 'row')} with no field to compare.")
     if keys and (lost := int((~np.any([key.is_present for key in keys], axis=0))[rows].sum())):
         reader.note(f"no block covers {counted(lost, 'row')}, for lack of a value to block on.")
     return Records(
@@ -88,5 +118,5 @@ def load_records(
         columns=tuple(columns),
         source=table.source,
         foreign_text=reader.foreign_text,
-        empty_ids=() if keep_empty else tuple(ids[r] for r in np.flatnonzero(~reader.is_filled)),
+        empty_ids=() if keep_empty else tuple(ids[r] for r in np.flatnonzero(~is_filled)),
     )

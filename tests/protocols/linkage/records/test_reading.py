@@ -113,3 +113,39 @@ def test_bad_files_are_refused(tmp_path, text, field, message):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(mpc.InputError, match=message):
         load_records(tmp_path / "a.csv", "id", [field])
+
+
+def test_rows_with_one_id_become_one_record_with_the_commonest_values():
+    rows = [
+        ("7", "Ana", "", "1970-01-24"),
+        ("2", "Bert", "Holm", "1951-05-06"),
+        ("7", "Anna", "", "1970-01-24"),
+        ("9", "", "", ""),
+        (" 7", "ANNA", "Berg", "1970-01-25"),
+        ("2", "Berta", "Holm", "1951-05-06"),
+        ("9", "", "", ""),
+    ]
+    frame = pl.DataFrame(rows, ["id", "given", "surname", "born"], orient="row")
+    records = load_records(frame, "id", ["given:name", "surname:name", "born:date"], ["born:year"])
+    assert (records.ids, records.empty_ids) == (["7", "2"], ("9",))
+    values = [[each.texts[code] for code in each.codes] for each in records.fields + records.blocks]
+    assert values == [
+        ["anna", "bert"],
+        ["berg", "holm"],
+        ["19700124", "19510506"],
+        ["1970", "1951"],
+    ]
+    assert any("7 rows have 3 ids" in note for note in records.notes)
+
+
+def test_a_households_number_is_no_id():
+    frame = pl.DataFrame(
+        {
+            "house": ["1", "1", "2", "2"],
+            "given": ["Anna", "Bert", "Carl", "Dora"],
+            "surname": ["Berg", "Berg", "Holm", "Holm"],
+            "born": ["1970-01-24", "1968-03-02", "1951-05-06", "1955-07-08"],
+        }
+    )
+    with pytest.raises(mpc.InputError, match=r"row 2: the id .1. is also in row 1, .* another"):
+        load_records(frame, "house", ["given:name", "surname:name", "born:date"])
