@@ -22,6 +22,8 @@ from protocols.linkage.planning import check_pad_to
 from protocols.linkage.records import checked
 from protocols.linkage.settings import as_keys
 
+_DOUBT_BITS = 20
+
 
 class SecretLinks(NamedTuple):
     """A band for each of alice's rows, and where that is not 0, the number of bob's row."""
@@ -87,33 +89,72 @@ def link_by_keys(
         public = {"settings": a.settings(), "hide_links": True}
         half = mpc.run_local(link_by_keys, alice=a, bob=b, public=public)["alice"]
     """
+    numbering, plan, work = _planned(s, own, settings)
+    if dry_run:
+        return plan
+    seed, links = _secret_links(s, own, settings, numbering, plan.sizes, work)
+    with s.section("open"):
+        if count_only:
+            return int(s.reveal((links.band != 0).to_shares(2**32).sum()))
+        if hide_links:
+            return _half(s, own, links, numbering, seed)
+        return _opened(s, links, numbering, seed)
+
+
+def hidden_links(s: mpc.Session, own: Encoded, settings: Keys) -> tuple[AlignedIds, mpc.Secret]:
+    """As `link_by_keys` with `hide_links`, for a protocol that goes on to analyse the people.
+
+    Returns:
+        This holder's half, and the secret number of false links to expect: Σ(1 − probability) over
+        the links, to the nearest whole number.
+    """
+    numbering, plan, work = _planned(s, own, settings)
+    seed, links = _secret_links(s, own, settings, numbering, plan.sizes, work)
+    with s.section("open"):
+        half = _half(s, own, links, numbering, seed)
+    doubts = np.round((1 - bands.PROBABILITIES) * 2**_DOUBT_BITS).astype(int).tolist()
+    total = s.constant(1 << _DOUBT_BITS - 1, mpc.Int(48))
+    for band, doubt in enumerate(doubts, 1):
+        total += (links.band == band).sum().astype(total.type) * doubt
+    return half, total >> _DOUBT_BITS
+
+
+def _planned(
+    s: mpc.Session, own: Encoded, settings: Keys
+) -> tuple[mpc.Numbering, KeysPlan, list[Batch]]:
+    """Tell each other the numbers of rows, from which all the work follows."""
     rows = own.padded_rows
     numbering = s.number_rows(rows, owner="bob")
     theirs = numbering.size - rows
     if theirs > MAX_ROWS:
         raise mpc.PeerError.malformed(s.peer, "number of records")
     sizes = (rows, theirs) if s.me == "alice" else (theirs, rows)
-    is_one_join = settings.fields == ("exact",) or not all(sizes)
-    work = [] if is_one_join else list(batches(settings.fields, sizes, numbering.type.bits))
+    work = planned_work(settings, sizes, numbering.type.bits)
     plan = KeysPlan.of(sizes, work, s.network)
     if own.records.announce:
         own.records.announce(plan)
-    if dry_run:
-        return plan
+    return numbering, plan, work
+
+
+def planned_work(settings: Keys, sizes: tuple[int, int], number_bits: int) -> list[Batch]:
+    """The batches of keys to look up. There are none where one plain join does."""
+    is_one_join = settings.fields == ("exact",) or not all(sizes)
+    return [] if is_one_join else list(batches(settings.fields, sizes, number_bits))
+
+
+def _secret_links(
+    s: mpc.Session,
+    own: Encoded,
+    settings: Keys,
+    numbering: mpc.Numbering,
+    sizes: tuple[int, int],
+    work: Sequence[Batch],
+) -> tuple[Seed, SecretLinks]:
     with s.section("seed"):
         seed = Seed.agree(s)
-    if is_one_join:
-        links = _equal_ids(s, own.id_keys, numbering)
-    else:
-        links = _scored_links(s, own, settings, numbering, sizes, work)
-    with s.section("open"):
-        if count_only:
-            return int(s.reveal((links.band != 0).to_shares(2**32).sum()))
-        if hide_links:
-            slots = _slots(links, numbering)[: len(own.ids)].tolist()
-            by_id = dict(zip(own.ids, slots, strict=True))
-            return AlignedIds(seed.key("run")[:16].hex(), numbering.size, {s.me: by_id})
-        return _opened(s, links, numbering, seed)
+    if not work:
+        return seed, _equal_ids(s, own.id_keys, numbering)
+    return seed, _scored_links(s, own, settings, numbering, sizes, work)
 
 
 def _equal_ids(s: mpc.Session, keys: Array, numbering: mpc.Numbering) -> SecretLinks:
@@ -153,10 +194,15 @@ def _scored_links(
     return SecretLinks(order, band, claims.number)
 
 
-def _slots(links: SecretLinks, numbering: mpc.Numbering) -> Array:
-    """The slot of each of this holder's rows."""
+def _half(
+    s: mpc.Session, own: Encoded, links: SecretLinks, numbering: mpc.Numbering, seed: Seed
+) -> AlignedIds:
+    """The slot of each of this holder's ids."""
     slots = numbering.align(links.band != 0, links.number).slots
-    return slots if links.order is None else slots[np.argsort(links.order)]
+    if links.order is not None:
+        slots = slots[np.argsort(links.order)]
+    by_id = dict(zip(own.ids, slots[: len(own.ids)].tolist(), strict=True))
+    return AlignedIds(seed.key("run")[:16].hex(), numbering.size, {s.me: by_id})
 
 
 def _opened(s: mpc.Session, links: SecretLinks, numbering: mpc.Numbering, seed: Seed) -> Links:

@@ -1,11 +1,15 @@
 """The secure protocol gives exactly the links of the clear reference."""
 
+import numpy as np
 import polars as pl
 import pytest
 
 import mpc
-from protocols.linkage import joined, link_by_keys, link_tables, load_records
+from protocols.linkage import bands, joined, link_by_keys, link_tables, load_records
 from protocols.linkage.keys import candidates
+from protocols.linkage.keys.encoding import encode
+from protocols.linkage.keys.protocol import hidden_links
+from protocols.linkage.settings import as_keys
 from tests.protocols.linkage.keys.reference import link_in_the_clear
 
 FIELDS = ["given:name", "surname:name", "born:date"]
@@ -37,6 +41,21 @@ def test_links_and_alignment_agree_with_the_reference(messy):
     assert list(hidden["alice"].slots) == ["alice"]
     assert list(hidden["bob"].slots["bob"]) == b.ids
     assert (hidden["alice"].run, hidden["alice"].size) == (hidden["bob"].run, len(a) + len(b))
+
+
+@mpc.protocol("alice", "bob")
+def half_and_false_links(s, records, *, settings):
+    half, false = hidden_links(s, encode(records, None), as_keys(settings))
+    return half, s.reveal(false)
+
+
+def test_hidden_links_come_with_the_expected_number_of_false_ones(messy, monkeypatch):
+    monkeypatch.setattr(bands, "PROBABILITIES", np.array([0.3, 0.6, 0.9]))
+    a, b = messy(100, 60, FIELDS)
+    shown = links_of(run_keys(a, b), a, b)
+    run = mpc.simulate(half_and_false_links, alice=a, bob=b, public={"settings": a.settings()})
+    assert hidden_pairs({name: run[name][0] for name in ("alice", "bob")}) == set(shown)
+    assert abs(run["bob"][1] - sum(1 - each for each in shown.values())) <= 0.5 < run["bob"][1]
 
 
 @pytest.mark.slow
