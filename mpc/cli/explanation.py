@@ -7,7 +7,7 @@ import inspect
 import json
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
@@ -69,6 +69,8 @@ class Setup:
     listed: Parties | None
     uses: Mapping[str, str] = field(default_factory=dict)
     """By role, what the command knows of a party's input and the protocol does not."""
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By heading, further sections of the command's own."""
 
     @property
     def relay(self) -> str | None:
@@ -113,6 +115,7 @@ def explain(setup: Setup, public: Mapping[str, Any]) -> str:
             *_SEMI_HONEST,
             _CRYPTOGRAPHY[setup.settings.network.name],
         ],
+        **setup.notes,
         "Options that are set": [", ".join(options)],
     }
     names = {f"{{{role}}}": setup.name(role) for role in setup.protocol.parties}

@@ -3,8 +3,8 @@
 import contextlib
 import functools
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import click
@@ -59,6 +59,18 @@ class Launcher:
     _record: Report | None = None
     simulates: bool = False
     """Whether a local run is in the clear, with the overflow check."""
+    _named: Sequence[str] = ()
+    """The paths among the command's arguments."""
+
+    def keeping_record(self) -> "Launcher":
+        """A launcher that has a `record` of its run, with or without --report."""
+        return replace(self, _record=self._record or Report(None, self._named, []))
+
+    def record(self, outputs: Sequence[files.FilePath]) -> str:
+        """What --report writes of the finished run, with `outputs` among its files."""
+        assert self._record is not None
+        self._record.note_outputs(outputs)
+        return self._record.text(None)
 
     def role_of(self, name: str) -> str:
         return self._listed.role_of(name) if self._listed else name
@@ -77,13 +89,15 @@ class Launcher:
         prepare: Prepare,
         *,
         uses: Mapping[str, str] | None = None,
+        notes: Mapping[str, Sequence[str]] | None = None,
         finish: Finish | None = None,
     ) -> Run:
         """`prepare` gives the inputs by party and the public parameters. It is called once the
         keys are checked, and if it fails, peers that already wait are told to stop.
 
         With --explain it prints the page and ends the command. `uses` adds to that page what each
-        role puts in, such as the names of its columns.
+        role puts in, such as the names of its columns. `notes` adds sections by their headings, and
+        `prepare` may still fill it.
 
         Where this party runs alone, `finish(s, result)` is called before it disconnects. That is
         the place for an output that belongs with the peer's, written in `s.replacing`.
@@ -92,7 +106,9 @@ class Launcher:
             self.timeout, self.simulates, checks_overflow=self.simulates, network=self.network
         )
         me = None if self._listed is None else own_role(protocol, str(self.me), self._listed)
-        setup = Setup(protocol, settings, me, self._listed, uses or {})
+        setup = Setup(
+            protocol, settings, me, self._listed, uses or {}, {} if notes is None else notes
+        )
         if self.explains:
             click.echo(explain(setup, protocol.complete(prepare()[1])), nl=False)
             raise click.exceptions.Exit
@@ -195,7 +211,7 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
             if me and listed is not None:
                 me = listed.role_of(me)
             launcher = Launcher(me, parties, key, timeout, report, model, explains, listed, record)
-            return command(launcher=launcher, **rest)
+            return command(launcher=replace(launcher, _named=named), **rest)
 
     return with_launcher
 

@@ -36,13 +36,15 @@ _FAILURES: dict[type[BaseException], str] = {
 class Report:
     """It is filled in as the run goes on, and what a failed run never came to stays None."""
 
-    def __init__(self, path: str, named: Iterable[str], outputs: Iterable[str]) -> None:
-        """`named` are the paths that the command may read or write, and `outputs` only write."""
+    def __init__(self, path: str | None, named: Iterable[str], outputs: Iterable[str]) -> None:
+        """`named` are the paths that the command may read or write, and `outputs` only write.
+        Without a `path`, the command takes the `text` itself."""
         self._path, self._outputs = path, list(outputs)
         self._before = {each: state_of(each) for each in [*named, *self._outputs]}
         self._key: Key | None = None
         self._salt = os.urandom(16)
         self._is_sent = False
+        self._further_outputs: list[dict[str, str | None]] = []
         self._entries: dict[str, Any] = {
             "format": FORMAT,
             "date": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -83,11 +85,15 @@ class Report:
     def note_identifier(self, identifier: str) -> None:
         self._entries["run"] = identifier
 
+    def note_outputs(self, paths: Iterable[files.FilePath]) -> None:
+        """Digest files that the command wrote although no argument names them."""
+        self._further_outputs = [self._file(os.fspath(each)) for each in paths]
+
     def note_run(self, run: Run) -> None:
         """Write it now, since a command may read it or be killed before it ends. A stream takes
         only one, which waits if there is an output file to digest."""
         self._entries |= {"run": run.identifier, **run.cost.to_dict()}
-        if not is_stream(self._path) or all(map(is_stream, self._outputs)):
+        if self._path and (not is_stream(self._path) or all(map(is_stream, self._outputs))):
             with contextlib.suppress(InputError):  # the command must still get to write the result
                 self._write(None)
 
@@ -123,16 +129,19 @@ class Report:
                 )
 
     def _write(self, failure: str | None) -> None:
-        if self._is_sent:
-            return
+        if self._path and not self._is_sent:
+            files.write_text(self._path, self.text(failure))
+            self._is_sent = is_stream(self._path)
+
+    def text(self, failure: str | None) -> str:
+        """The record as JSON. `failure` is its kind, or None for a run that has finished."""
         written = (each for each, old in self._before.items() if state_of(each) not in (old, None))
         self._entries |= {
             "outcome": "failed" if failure else "finished",
             "failure": failure,
-            "outputs": [self._file(each) for each in written],
+            "outputs": [*map(self._file, written), *self._further_outputs],
         }
-        files.write_text(self._path, json.dumps(self._entries, indent=2) + "\n")
-        self._is_sent = is_stream(self._path)
+        return json.dumps(self._entries, indent=2) + "\n"
 
     def _file(self, path: str) -> dict[str, str | None]:
         """A pipe has no digest, since it can be read only once."""

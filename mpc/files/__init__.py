@@ -12,6 +12,7 @@ from mpc.files.reading import (
     check_format,
     decode,
     decode_stream,
+    parse_toml,
     read_text,
     read_toml,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "decode",
     "decode_stream",
     "is_same",
+    "parse_toml",
     "printable",
     "read_text",
     "read_toml",

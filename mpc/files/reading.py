@@ -80,7 +80,11 @@ def read_text(path: FilePath, limit: int) -> str:
 
 def read_toml(path: FilePath, limit: int = MAX_TOML_BYTES, newest: int = 1) -> dict[str, Any]:
     """A TOML file of a format up to `newest`, without its `format` entry."""
-    text = read_text(path, limit)
+    return parse_toml(read_text(path, limit), path, newest)
+
+
+def parse_toml(text: str, path: FilePath, newest: int = 1) -> dict[str, Any]:
+    """As `read_toml`, for the text of the file at `path`."""
     try:
         # tomllib's time and memory grow with the square of a dotted key's length.
         if _LONG_KEY.search(_STRING_OR_COMMENT.sub("s", text)):
