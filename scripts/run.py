@@ -4,11 +4,14 @@ import os
 from typing import Any
 
 import click
+from _twoparty_scripts.table_options import reading_options
 
 import mpc.cli
 from mpc.cli.running import launch, value_options
 from mpc.runtime.party import blamed_on
 from mpc.runtime.protocol import checked, load_module
+from protocols.tables import ReadOptions
+from protocols.tables.matrix import read_matrix
 
 
 def find_protocol(target: str) -> mpc.Protocol[..., Any]:
@@ -27,14 +30,15 @@ def find_protocol(target: str) -> mpc.Protocol[..., Any]:
 
 @click.command("run", cls=mpc.cli.Command)
 @click.argument("target", metavar="FILE.py:NAME")
+@reading_options
 @value_options
-def main(target: str, **options: Any) -> None:
+def main(target: str, options: ReadOptions, **given: Any) -> None:
     """Run a protocol, and print each party's result as JSON.
 
     All parties run on this machine, or only one with --parties, --as and --key. NAME can be left
     out where the file has one protocol.
     """
-    launch(find_protocol(target), **options)
+    launch(find_protocol(target), read_csv=lambda path: read_matrix(path, options), **given)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import os
+import tokenize
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,9 +14,13 @@ from mpc import files
 from mpc.cli.errors import Command
 from mpc.cli.launcher import Launcher, party_options
 from mpc.runtime.protocol import Protocol, checked
+from mpc.typing import Array
 from transport.errors import InputError
 
 MAX_VALUE_BYTES = 1_000_000_000
+
+ReadCsv = Callable[[str], Array]
+"""The table reader lies above this layer, so `mpc run` passes it in."""
 
 
 def assignments(given: Sequence[str], option: str) -> list[tuple[str, str, str]]:
@@ -44,19 +50,43 @@ def owner_of(name: str, protocol: Protocol[..., Any], launcher: Launcher) -> str
     return role
 
 
-def _values(given: Sequence[str], option: str) -> dict[str, Any]:
+def _values(given: Sequence[str], option: str, read_csv: ReadCsv | None) -> dict[str, Any]:
     values = {}
-    for name, text, source in assignments(given, option):
+    for each in given:
+        name, _, text = each.partition("=")
         if name in values:
             raise InputError(f"{option} {name} is given twice.")
-        try:
-            values[name] = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{source} is not JSON ({error}). Write a number as 1200.5, a list as [1,2], and "
-                "text in double quotes. To read a file, write NAME=@FILE."
-            ) from None
+        kind = os.path.splitext(text)[1].lower() if text.startswith("@") else ""
+        if kind == ".npy":
+            values[name] = _read_npy(text[1:])
+        elif kind in (".csv", ".tsv"):
+            if read_csv is None:
+                raise InputError(f"To read {text[1:]}, start this file as `mpc run FILE.py`.")
+            values[name] = read_csv(text[1:])
+        else:
+            [(_, text, source)] = assignments([each], option)
+            values[name] = _read_json(text, source)
     return values
+
+
+def _read_json(text: str, source: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{source} is not JSON ({error}). Write a number as 1200.5, a list as [1,2], and "
+            "text in double quotes. To read a file, write NAME=@FILE."
+        ) from None
+
+
+def _read_npy(path: str) -> Array:
+    """Mapping the file first keeps a damaged header from asking for all memory."""
+    try:
+        return np.array(np.lib.format.open_memmap(path, "r"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, SyntaxError, tokenize.TokenError) as error:
+        raise InputError(f"{path} is not an array of numbers from np.save: {error}") from None
 
 
 def _plain(value: object) -> object:
@@ -81,7 +111,7 @@ def value_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "inputs",
             multiple=True,
             metavar="PARTY=JSON",
-            help="A private input. PARTY=@FILE keeps it out of the process list.",
+            help="A private input. PARTY=@FILE reads JSON, CSV or NPY, outside the process list.",
         ),
     ]:
         command = option(command)
@@ -95,6 +125,7 @@ def launch(
     public: Sequence[str],
     output: str | None,
     simulate: bool,
+    read_csv: ReadCsv | None = None,
 ) -> None:
     if simulate and launcher.parties:
         raise click.UsageError(
@@ -105,11 +136,11 @@ def launch(
     def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
         if output:
             files.check_writable(output)
-        given = {} if launcher.explains else _values(inputs, "--input")
+        given = {} if launcher.explains else _values(inputs, "--input", read_csv)
         private = {owner_of(name, protocol, launcher): value for name, value in given.items()}
         if len(private) < len(given):
             raise InputError(f"--input {' and '.join(given)} are the same party. Give one.")
-        return private, _values(public, "--set")
+        return private, _values(public, "--set", read_csv)
 
     run = dataclasses.replace(launcher, simulates=simulate).run(protocol, prepare)
     results = {run.names.get(role, role): result for role, result in run.results.items()}
