@@ -42,9 +42,11 @@ def cost(function, alice=None, bob=None):
 
 
 def exact(s, secret):
-    """The raw integers of a secret array, which floats could not hold."""
+    """The raw integers of a secret array, which floats could not hold. An invalid one is None."""
     kind = mpc.Int if secret.type.signed else mpc.UInt
-    return np.array(s.reveal(secret.view(kind(secret.type.bits))), object).tolist()
+    raw = secret.view(kind(secret.type.bits))
+    numbers, is_invalid = s.reveal((np.nan_to_num(raw), np.isnan(raw)))
+    return np.where(is_invalid, None, np.array(numbers, object)).tolist()
 
 
 def command(*arguments, status=0, **options):

@@ -49,6 +49,7 @@ class Protocol(Generic[P, R]):
         self.parties = parties
         self.name = name
         self.is_bundled = _is_ours(getattr(inspect.getmodule(function), "__file__", None) or "")
+        self._is_unchecked = self.is_bundled and function.__module__.startswith("protocols.")
         self._function = function
         self._declares = declares
         self._prepares = prepares
@@ -80,7 +81,7 @@ class Protocol(Generic[P, R]):
             prepared = self._prepare(value, session.me, given.kwargs)
             given.arguments[self._positional[1].name] = prepared.value
         # A bundled protocol's ranges follow from its public bounds, and its tests check them.
-        with given.args[0].unchecked() if self.is_bundled else contextlib.nullcontext():
+        with given.args[0].unchecked() if self._is_unchecked else contextlib.nullcontext():
             return self._function(*given.args, **given.kwargs)
 
     def __repr__(self) -> str:

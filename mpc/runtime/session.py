@@ -258,14 +258,10 @@ class Session:
             with s.unchecked():
                 mean = total / count
         """
-        before = [(pair.context, pair.context.is_checked) for pair in self._pairs.values()]
-        for context, _ in before:
-            context.is_checked = False
-        try:
+        with contextlib.ExitStack() as stack:
+            for pair in self._pairs.values():
+                stack.enter_context(pair.context.unchecked())
             yield
-        finally:
-            for context, was_checked in before:
-                context.is_checked = was_checked
 
     def run_circuit(
         self, circuit: Circuit, *inputs: object, scheme: str = "half-gates"

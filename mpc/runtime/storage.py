@@ -98,7 +98,6 @@ def _head(pair: Pair, x: Shares, token: str) -> bytes:
         "scale": hex(x.scale),
         "resolution": hex(x._scale.resolution),
         "precision": hex(x._scale.precision),
-        "managed": x._scale.is_managed,
         "low": hex(x._bounds.low),
         "high": hex(x._bounds.high),
         "flags": x._invalid is not None,
@@ -115,7 +114,7 @@ def _shares(pair: Pair, header: dict[str, Any], data: Array) -> Shares:
     total, resolution, precision = (
         whole(int(header[name], 16), name, 1) for name in ("scale", "resolution", "precision")
     )
-    scale = Scale(total, resolution, precision, header["managed"] is True)
+    scale = Scale(total, resolution, precision)
     bounds = Interval(int(header["low"], 16), int(header["high"], 16))
     made = pair.context.begin_source("load")
     x = Shares(pair.context, ring.unpack(data).reshape(*shape, 1), ring, scale, bounds, made)

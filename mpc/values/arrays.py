@@ -217,6 +217,11 @@ class Value(Shaped):
 class Secret(Value):
     """An array of numbers of one `type`, as bits that neither party can see."""
 
+    _narrower: Interval | None = None
+    """Public bounds on the raw integers, where more is known than the type says."""
+    _zeros = 0
+    """A mask of the bits that are known to be 0."""
+
     def __init__(self, context: Context, wires: Array, type_: Type, fingerprint_: int) -> None:
         self._context = context
         self._data = wires
@@ -254,6 +259,21 @@ class Secret(Value):
         """Additive shares, by default modulo the least power of 2^64 that holds the type."""
         return call("to_shares", self, modulus)
 
+    @property
+    def _bounds(self) -> Interval:
+        return self._narrower or Interval(self.type.lowest, self.type.highest)
+
+    def _with_bounds(self, bounds: Interval | None) -> Self:
+        """Note the bounds of a new array. Those beyond its type say that it may have wrapped."""
+        if bounds and self.type.lowest <= bounds.low <= bounds.high <= self.type.highest:
+            self._narrower = bounds
+        return self
+
+    def _rearrange(self, move: Callable[[Array], Array], *details: object) -> Self:
+        moved = super()._rearrange(move, *details)
+        moved._narrower, moved._zeros = self._narrower, self._zeros
+        return moved
+
     def _operand(self) -> Operand:
         return Operand(self._data, self.type.bits, self._fingerprint)
 
@@ -264,6 +284,9 @@ class Secret(Value):
 class Shares(Value):
     """An array of which each party holds a summand. The value is the representative of the sum in
     [−modulus/2, modulus/2), divided by `scale`."""
+
+    _has_own_addends = False
+    """Whether the shares are the parties' own numbers or sums of those, and so not random."""
 
     def __init__(
         self,
@@ -336,6 +359,11 @@ class Shares(Value):
     def to_shares(self, modulus: int) -> "Shares":
         """The same values modulo another number, which must hold them."""
         return call("to_shares", self, modulus)
+
+    def _rearrange(self, move: Callable[[Array], Array], *details: object) -> Self:
+        moved = super()._rearrange(move, *details)
+        moved._has_own_addends = self._has_own_addends
+        return moved
 
     def _new(
         self, data: Array, bounds: Interval, *details: object, scale: Scale | None = None

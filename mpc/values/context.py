@@ -1,11 +1,11 @@
 """Where a value lives, and how an element-wise operation on secret arrays is run there."""
 
+import contextlib
 import functools
 import sys
 import threading
-import warnings
 import zlib
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
@@ -20,6 +20,7 @@ from mpc.primitives.blocks import Shape
 from mpc.primitives.integers import to_bits
 from mpc.primitives.lockstep import Lockstep
 from mpc.typing import Array
+from mpc.values.interval import Interval
 from mpc.values.types import Type, promote
 from transport.errors import InputError
 
@@ -57,14 +58,6 @@ def author_line() -> str:
     return f"{frame.f_code.co_filename}, line {frame.f_lineno}"
 
 
-def warn(message: str) -> None:
-    """Warn about the author's line."""
-    frame = _authors_frame()
-    seen = frame.f_globals.setdefault("__warningregistry__", {})
-    place = frame.f_code.co_filename, frame.f_lineno, frame.f_globals.get("__name__")
-    warnings.warn_explicit(message, UserWarning, *place, seen)
-
-
 def broadcast(*shapes: Shape) -> Shape:
     try:
         return shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
@@ -99,6 +92,11 @@ class Operand:
         """What a circuit depends on. A public scalar is built into it."""
         is_constant = self.is_public and self.data.ndim == 0
         return self.bits, self.is_public, int(self.data) if is_constant else None
+
+    @property
+    def _bounds(self) -> Interval:
+        """Of public integers."""
+        return Interval.of_values(self.data)
 
     def as_input(self) -> Array:
         return to_bits(self.data, self.bits).view(bool) if self.is_public else self.data
@@ -139,6 +137,15 @@ class Context:
                 "parties and each @mpc.fuse function has its own secrets: pass it as an argument "
                 "to a fused function, or input the value again."
             )
+
+    @contextlib.contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """For steps that are known to stay in range."""
+        was_checked, self.is_checked = self.is_checked, False
+        try:
+            yield
+        finally:
+            self.is_checked = was_checked
 
     def allow_rearranging(self) -> None:
         """Indexing, reshaping and reducing need whole arrays, which a fused function lacks."""

@@ -37,6 +37,11 @@ class Interval:
         fits = ring.lowest <= self.low and self.high <= ring.highest
         return self if fits else Interval(ring.lowest, ring.highest)
 
+    def shifted(self, up: int) -> "Interval":
+        """Times 2^`up`, rounded down."""
+        low, high = (end << up if up >= 0 else end >> -up for end in (self.low, self.high))
+        return Interval(low, high)
+
     def __add__(self, other: "Interval") -> "Interval":
         return Interval(self.low + other.low, self.high + other.high)
 

@@ -27,5 +27,10 @@ def join(parts: Sequence[V], axis: int = 0) -> V:
     if isinstance(joined, Shares):
         shares = [each for each in parts if isinstance(each, Shares)]
         joined._bounds = functools.reduce(operator.or_, [each._bounds for each in shares])
+        joined._has_own_addends = all(each._has_own_addends for each in shares)
         joined._scale = functools.reduce(operator.or_, [each._scale for each in shares])
+    elif isinstance(joined, Secret):
+        secrets = [each for each in parts if isinstance(each, Secret)]
+        joined._narrower = functools.reduce(operator.or_, [each._bounds for each in secrets])
+        joined._zeros = functools.reduce(operator.and_, [each._zeros for each in secrets])
     return joined

@@ -8,7 +8,7 @@ FINE = 1 << 16
 """From this many steps to the unit on, a number is taken as fixed point and may be rounded."""
 
 _SMALL = 1 << 8
-"""A managed value that was divided by more than this keeps its significant bits in rounding."""
+"""A value that was divided by more than this keeps its significant bits in rounding."""
 
 
 def quarter(ring: Ring) -> int:
@@ -31,9 +31,6 @@ class Scale:
     only `total`, and brings the integer no nearer to wrapping."""
     precision: int = 1
     """The finest scale that any input was rounded to. No automatic rounding goes below it."""
-    is_managed: bool = False
-    """Whether any operation may round the value to make room. If not, only a crowded product
-    does, and all else is exact."""
 
     @classmethod
     def of_input(cls, scale: int) -> "Scale":
@@ -43,9 +40,6 @@ class Scale:
     def is_fixed_point(self) -> bool:
         """Whether the values were rounded finely, as opposed to being exact fractions."""
         return self.precision >= FINE or self.total % FINE == 0
-
-    def managed(self) -> "Scale":
-        return replace(self, is_managed=True)
 
     def divided(self, divisor: int) -> "Scale":
         """The scale of the same integer, when it stands for a `divisor`th of its value."""
@@ -57,8 +51,6 @@ class Scale:
 
     def for_factor(self, ring: Ring) -> int:
         """The total that a factor is rounded to."""
-        if not self.is_managed:
-            return self.total // max(1, self.resolution // max(FINE, self.precision))
         shrunk = self.total // self.resolution
         kept = shrunk.bit_length() - 1 if shrunk > _SMALL else 0
         return max(quarter(ring), self.precision) << kept
@@ -68,7 +60,7 @@ class Scale:
         return max(half(ring), self.precision)
 
     def is_too_fine(self, ring: Ring) -> bool:
-        """Whether a managed value has more fraction bits than a product of two inputs, or leaves
+        """Whether a value has more fraction bits than a product of two inputs, or leaves
         under a quarter of the ring's bits before the point."""
         product = min(self.precision**2, ring.highest // quarter(ring))
         return self.total > max(self.for_result(ring), product)
@@ -84,5 +76,4 @@ class Scale:
             self.total,
             max(self.resolution, other.resolution),
             max(self.precision, other.precision),
-            self.is_managed or other.is_managed,
         )

@@ -42,7 +42,8 @@ def xlnx(
     flat, width = x.ravel(), mpc.UInt(bound.bit_length())
     parts, batch = [], plan.batches[s.network]
     for start in range(0, max(1, len(flat)), batch):
-        parts.append(plan.run(s, flat[start : start + batch].to_secret(width)))
+        with s.unchecked():  # the bound keeps every step in range
+            parts.append(plan.run(s, flat[start : start + batch].to_secret(width)))
         if len(flat) > batch:
             s.progress("x·ln x", min(start + batch, len(flat)), len(flat))
     # ln x is less than the number of bits of x, by enough to cover any error.

@@ -37,7 +37,6 @@ ALONE = {
     "empty array has no least": lambda s, a: a[:0].argmin(),
     "masked array": lambda s, a: a + np.ma.array([1, 2, 3], mask=[0, 1, 0]),
     "index in two steps": lambda s, a: a.reshape(1, 1, 3)[0, :, a],
-    "rounds to zero": lambda s, a: a.astype(mpc.Fixed(32, 16)) * 1e-6,
     "np.unique cannot work.*np.bincount": lambda s, a: np.unique(a),
     "takes a list": lambda s, a: mpc.concatenate(a, a),
     "Give a `scale`": lambda s, a: s.shares(1.5),

@@ -15,6 +15,7 @@ from mpc.values.scale import Scale
 from mpc.values.secret.wiring import constant, shifted, stacked_bits
 from mpc.values.shares.arithmetic import constant as shares_constant
 from mpc.values.shares.conversions import bounds_of, ring_for, ring_of
+from mpc.values.shares.ranges import confined
 from mpc.values.table import operation
 from mpc.values.types import Bit, UInt
 from mpc.values.validity import any_invalid, bare, flags_of, mark
@@ -26,7 +27,7 @@ MAX_GROUPS = 1 << 24
 @operation("bincount")
 def bincount(keys: Any, weights: Any = None, minlength: int = 0) -> Any:
     """For each key from 0 to `minlength` − 1, how often it occurs, or the sum of its weights.
-    Other keys are dropped. It gives shares if an argument is shares, and else a secret array."""
+    Any other key makes them invalid. It gives shares if an argument is, and else a secret array."""
     like = leader([weights, keys], "bincount")
     like._context.allow_rearranging()
     if not isinstance(keys, Value):
@@ -42,6 +43,8 @@ def bincount(keys: Any, weights: Any = None, minlength: int = 0) -> Any:
             "followed from the keys would give the largest away."
         )
     groups = whole(minlength, "minlength", 1, MAX_GROUPS)
+    if isinstance(weights, Shares):
+        weights = confined("bincount", weights, Interval(0, len(keys)))
     if flags_of([keys, weights]):
         with overflow.unless_invalid(flags_of([keys, weights])):
             totals = bincount(bare(keys), bare(weights), groups)
@@ -49,11 +52,18 @@ def bincount(keys: Any, weights: Any = None, minlength: int = 0) -> Any:
             totals = mark(totals, bincount(bare(keys), np.isnan(weights), groups) != 0)
         return mark(totals, any_invalid(keys))
     terms = _as_shares(like, np.ones(len(keys), int) if weights is None else weights)
-    if isinstance(keys, Value):
+    inside, invalid = Interval(0, groups - 1), None
+    if isinstance(keys, Secret | Shares):
         like._context.admit(keys._context)
+        is_open = like._context.is_checked and keys._bounds | inside != inside
         keys = _within_reach(keys, groups)
+        invalid = (keys >= groups).any() if is_open else None
         sums = _by_sorting if _sorting_costs_less(keys, terms, groups) else _by_placing
         data = sums(keys, terms, groups)
+    elif like._context.is_checked and not inside.holds_all(keys):
+        raise InputError(
+            f"The keys of np.bincount go from 0 to `minlength` − 1, here {groups - 1:,}."
+        )
     else:
         data = _in_the_clear(keys, terms._data[:, 0], groups)
     bounds = (terms._bounds | Interval(0, 0)) * Interval(len(keys), len(keys))
@@ -62,7 +72,7 @@ def bincount(keys: Any, weights: Any = None, minlength: int = 0) -> Any:
     overflow.checked(
         "bincount", totals, lambda k, w: _in_the_clear(k[0], w[0], groups), keys, terms
     )
-    return totals if isinstance(like, Shares) else totals.to_secret()
+    return mark(totals if isinstance(like, Shares) else totals.to_secret(), invalid)
 
 
 def _integers(values: object, what: str, remedy: str) -> Any:

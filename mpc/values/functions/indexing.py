@@ -14,10 +14,11 @@ from mpc.values.context import broadcast
 from mpc.values.functions.moving import moved
 from mpc.values.functions.selection import choose
 from mpc.values.joining import join
-from mpc.values.secret.arithmetic import locate
+from mpc.values.secret.arithmetic import can_be_outside, locate
 from mpc.values.secret.wiring import shifted
 from mpc.values.table import operation
 from mpc.values.types import Bit, UInt
+from mpc.values.validity import bare, either, mark
 from transport.errors import InputError
 
 AT_ONCE = 1 << 19
@@ -34,8 +35,9 @@ def _picked(options: V, index: Secret, columns: Array | None = None) -> V:
     count, _, width = options.shape
     if not count:
         raise InputError("An empty array cannot be indexed.")
-    flat = locate(index, count)
-    is_inside = flat < count
+    flat, is_open = bare(locate(index, count)), can_be_outside(index, count)
+    is_outside: Any = flat >= count if is_open else None
+    is_zeroed = not index._context.is_checked and is_outside is not None
     flat = flat.astype(UInt(max(flat.type.bits, count.bit_length())))
     parts = []
     for tile in tiles(len(index), AT_ONCE // max(1, count * width)) or [slice(0)]:
@@ -45,9 +47,10 @@ def _picked(options: V, index: Secret, columns: Array | None = None) -> V:
         while len(left) > 1:
             chosen = choose(shifted(bits, 0, Bit), left[1::2], left[0 : len(left) - 1 : 2])
             left, bits = join([chosen, left[-1:]]) if len(left) % 2 else chosen, bits >> 1
-        parts.append(choose(is_inside[tile, None], left[0], 0))
+        parts.append(choose(is_outside[tile, None], 0, left[0]) if is_zeroed else left[0])
+    invalid = either(index._invalid, None if is_zeroed else is_outside)
     picked: V = join(parts)
-    return picked
+    return picked if invalid is None else mark(picked, invalid[:, None])
 
 
 def as_index(index: Any) -> Secret:

@@ -63,12 +63,6 @@ def array_equal(a1: Any, a2: Any) -> Any:
     return all_of(as_array(a1) == as_array(a2))
 
 
-@operation("isin")
-def isin(element: Any, test_elements: Any, *, invert: bool = False) -> Any:
-    found = any_of(as_array(element)[..., None] == as_array(test_elements).ravel(), -1)
-    return ~found if invert else found
-
-
 @operation("searchsorted")
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     """The number of elements that go before each of `v`."""

@@ -2,7 +2,6 @@
 
 import functools
 import operator
-from dataclasses import replace
 from typing import Any
 
 from mpc.values.arrays import Secret, Shares
@@ -28,7 +27,7 @@ def fraction_for(scale: int) -> int:
 def _quotient(x: Secret | Shares, up: int, down: int, offset: int) -> Any:
     """⌊(raw·`up` + `offset`) / `down`⌋: secret integers, or shares of scale `up`."""
     if isinstance(x, Shares):
-        scale = replace(Scale.of_input(up), is_managed=x._scale.is_managed)
+        scale = Scale.of_input(up)
         return quotient("round", x, up, down, scale, offset=offset)
     room = up.bit_length() + 1 + max(0, down.bit_length() - x.type.bits)
     return floor_divided(widened(integers(x)[0], room) * up + offset, down)

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from mpc.values.arrays import Secret, Shares, Value
 from mpc.values.context import broadcast
 from mpc.values.functions.shapes import alike, leader
+from mpc.values.interval import Interval
 from mpc.values.joining import join
 from mpc.values.operands import compares_operands
 from mpc.values.plain import plain
@@ -55,16 +56,29 @@ def _or_nan(condition: Any, x: Any) -> Any:
     return condition
 
 
+def _bounded(result: Any, a: Any, b: Any, pick: Callable[..., int]) -> Any:
+    """A minimum or maximum with its bounds, so that a clipped value needs no further checks."""
+    if kind_of(result) not in ("secret", "integer") or not result._context.is_checked:
+        return result
+    x, y = (
+        each._bounds.shifted(result.type.fraction - each.type.fraction)
+        if isinstance(each, Secret)
+        else wiring.public(each, result.type)._bounds
+        for each in (a, b)
+    )
+    return result._with_bounds(Interval(pick(x.low, y.low), pick(x.high, y.high)))
+
+
 @operation("minimum")
 @elementwise
 def minimum(a: Any, b: Any) -> Any:
-    return where(_or_nan(b < a, b), b, a)
+    return _bounded(where(_or_nan(b < a, b), b, a), a, b, min)
 
 
 @operation("maximum")
 @elementwise
 def maximum(a: Any, b: Any) -> Any:
-    return where(_or_nan(b > a, b), b, a)
+    return _bounded(where(_or_nan(b > a, b), b, a), a, b, max)
 
 
 operation("fmin")(minimum)

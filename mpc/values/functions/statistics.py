@@ -70,7 +70,8 @@ def _with_room(x: Secret, needed: int | None = None) -> Secret:
     if kind_of(x) == "float":
         return x
     fraction = x.type.fraction
-    return x.astype(Fixed(max(needed or x.type.bits, 32 + fraction), fraction))
+    with x._context.unchecked():
+        return x.astype(Fixed(max(needed or x.type.bits, 32 + fraction), fraction))
 
 
 def _positions(count: int, q: object, method: str, whole_range: int) -> Any:

@@ -14,10 +14,11 @@ from mpc.values.context import broadcast
 from mpc.values.functions.indexing import AT_ONCE, as_index
 from mpc.values.functions.selection import choose
 from mpc.values.functions.shapes import alike, concatenate, leader, stack
-from mpc.values.secret.arithmetic import locate
+from mpc.values.secret.arithmetic import can_be_outside, locate
 from mpc.values.secret.wiring import shifted
 from mpc.values.table import operation
 from mpc.values.types import Bit, UInt
+from mpc.values.validity import bare, mark
 from transport.errors import InputError
 
 
@@ -117,7 +118,11 @@ def _at_secrets(x: Any, parts: Sequence[Any], values: Any, adds: bool) -> Any:
     for tile in tiles(len(values) if places.size else 0, AT_ONCE // max(1, places.size)):
         hits = _one_hot([each[tile] for each in indices], counts)[..., None]
         block = (_added if adds else _overwritten)(block, hits, values[tile])
-    return _at_places(x, places, block, False)
+    updated = _at_places(x, places, block, False)
+    for given, index, count in zip(hidden.values(), indices, counts, strict=True):
+        if x._context.is_checked and can_be_outside(given, count):
+            updated = mark(updated, (bare(index) >= count).any())
+    return updated
 
 
 def _as_slice(part: Any) -> Any:

@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mpc.typing import Array
 from mpc.values import overflow
 from mpc.values.arrays import Secret, Shares, Value
-from mpc.values.context import Operand, warn
-from mpc.values.interval import Interval
-from mpc.values.plain import divided, exactly, plain
-from mpc.values.secret import gates
+from mpc.values.context import Operand
+from mpc.values.plain import exactly, plain
+from mpc.values.secret import factors, gates
 from mpc.values.secret.gates import Operation
 from mpc.values.secret.wiring import (
     PUBLIC,
@@ -24,16 +22,16 @@ from mpc.values.secret.wiring import (
     hidden_type,
     is_float,
     is_public_float,
+    needs_more_bits,
     public,
     shifted,
 )
 from mpc.values.table import call, operation
 from mpc.values.types import Bit, Fixed, Float, Int, Type, UInt
-from mpc.values.validity import bare, chosen_flags, elementwise, flags_of, mark
+from mpc.values.validity import bare, chosen_flags, flags_of, mark
 from transport.errors import InputError
 
 
-@elementwise
 def run(op: Operation, type_: Type, *operands: Secret | Operand) -> Secret:
     """An operation's circuit on operands that have their final types."""
     if isinstance(type_, Float) and op is not gates.SELECT:
@@ -46,10 +44,21 @@ def run(op: Operation, type_: Type, *operands: Secret | Operand) -> Secret:
     first, *others = (each for each in operands if isinstance(each, Secret))
     for each in others:
         first._context.admit(each._context)
+    context, flags = first._context, flags_of(operands)
     inputs = [each._operand() if isinstance(each, Secret) else each for each in operands]
-    [out] = first._context.apply(op.name, op, inputs, type_)
-    result = Secret(first._context, out.data, Bit if op.gives_bit else type_, out.fingerprint)
-    return _checked(op, result, operands) if first._context.checks_overflow else result
+    known = [each._bounds for each in operands] if op.bounds and context.is_checked else None
+    bounds = op.bounds(*known, type_) if op.bounds and known else None
+    is_safe = bounds and type_.lowest <= bounds.low and bounds.high <= type_.highest
+    if op.guarded and isinstance(type_, Fixed) and context.is_checked and not is_safe:
+        words = [*inputs, *(each._operand() for each in flags)]
+        out, flag = context.apply(op.name, gates.with_flag, words, op, type_, len(inputs))
+        flags = [Secret(context, flag.data, Bit, flag.fingerprint)]
+    else:
+        [out] = context.apply(op.name, op, inputs, type_)
+    result = Secret(context, out.data, Bit if op.gives_bit else type_, out.fingerprint)
+    if context.checks_overflow:
+        _checked(op, result, operands)
+    return mark(result._with_bounds(bounds), *flags)
 
 
 def _checked(op: Operation, result: Secret, operands: Sequence[Secret | Operand]) -> Secret:
@@ -85,35 +94,48 @@ def _unary(op: Operation, x: Secret) -> Secret:
 
 def _binary(op: Operation, x: object, y: object) -> Secret:
     common = common_type([x, y])
+    if isinstance(common, Fixed) and (result := _with_fine_number(op, x, y)) is not None:
+        return result
     a, b = _as(x, common), _as(y, common)
-    if op in gates.DIVISIONS and isinstance(b, Operand):
-        if not b.data.all():
-            raise InputError(f"A public divisor is zero as {common}.")
-        check_rounding(y, b.data, common, "divisor")
-    elif op is gates.MULTIPLY:
-        for given, factor in ((x, a), (y, b)):
-            if isinstance(factor, Operand):
-                check_rounding(given, factor.data, common, "factor")
-    return run(op, common, a, b)
+    if op in gates.DIVISIONS and isinstance(b, Operand) and not b.data.all():
+        raise InputError("A public divisor is zero.")
+    if op is gates.OR and isinstance(a, Secret) and isinstance(b, Secret):
+        # As in a rotation, no bit can be set in both. XOR is free.
+        op = gates.XOR if (a._zeros | b._zeros).bit_count() == common.bits else op
+    result = run(op, common, a, b)
+    if op is gates.AND:
+        result._zeros = _zeros(a, common) | _zeros(b, common)
+    return result
 
 
-def check_rounding(given: object, raw: Array, type_: Type, role: str, in_sum: bool = False) -> None:
-    """Refuse a public factor that rounding removes, and warn if it changes one by over 1%. In a
-    sum of products, that is 1% of the largest."""
-    if not isinstance(type_, Fixed) or not raw.size:
-        return
-    wanted = plain(given, PUBLIC).astype(float)
-    if wanted.any() and not raw.any():
-        raise InputError(
-            f"A public {role} rounds to zero as {type_}. Divide by its inverse, or use more "
-            "fraction bits."
-        )
-    size = abs(wanted).max() if in_sum else abs(wanted)
-    if (abs(divided(raw, 1 << type_.fraction) - wanted) > 0.01 * size).any():
-        warn(
-            f"Rounding to {type_} changes a public {role} by more than 1%. Use its inverse, or "
-            "more fraction bits."
-        )
+def _zeros(x: Secret | Operand, t: Type) -> int:
+    if isinstance(x, Secret):
+        return x._zeros
+    return 0 if x.shape else ~int(x.data) % (1 << t.bits)
+
+
+def _with_fine_number(op: Operation, x: Any, y: Any) -> Secret | None:
+    """Fixed point with a public factor, dividend or divisor that it does not hold, or else None."""
+    secret, given = (x, y) if isinstance(x, Secret) else (y, x)
+    if isinstance(given, Value) or op not in (gates.MULTIPLY, *gates.DIVISIONS):
+        return None
+    t, numbers = secret.type, plain(given, PUBLIC)
+    if factors.holds(t, numbers) or (op in gates.DIVISIONS and given is y and not numbers.all()):
+        return None
+    if op is gates.MULTIPLY:
+        return factors.times(secret, numbers)
+    if op is gates.DIVIDE and given is y:
+        inverses = np.frompyfunc(lambda each: 1 / exactly(each), 1, 1)(numbers)
+        return factors.times(secret, np.asarray(inverses))
+    sizes = [math.frexp(each)[1] for each in np.unique(abs(numbers[numbers != 0]))]
+    fraction = max(t.fraction, min(t.bits + 2, 53) - min(sizes))
+    whole = max(t.bits - t.fraction, max(sizes) + 2)
+    finer = astype(secret, Fixed(whole + fraction, fraction))
+    exact = public(numbers, finer.type)
+    result: Secret = astype(
+        run(op, finer.type, *((finer, exact) if given is y else (exact, finer))), t
+    )
+    return result
 
 
 def _compare(op: Operation, x: Any, y: Any) -> Secret:
@@ -155,7 +177,10 @@ def _shift(op: Operation, x: Any, amount: Any) -> Secret:
     if amounts.ndim:
         return run(op, t, x, Operand.public(amounts, t.bits.bit_length()))
     result = shifted(x, int(amounts) * (1 if op is gates.SHIFT_LEFT else -1), t)
-    return _checked(op, result, [x, Operand.public(amounts, 64)])
+    _checked(op, result, [x, Operand.public(amounts, 64)])
+    if op is gates.SHIFT_LEFT and isinstance(t, Fixed) and x._context.is_checked:
+        return mark(result, needs_more_bits(x, t.bits - int(amounts)))
+    return result
 
 
 def _real(op: Operation, x: object) -> Secret:
@@ -195,17 +220,17 @@ for _function, _named in _OPERATORS.items():
 
 
 def sqrt(x: Secret) -> Secret:
-    """Rounded down. A negative x gives 0, and a result above the type's range its greatest."""
+    """In fixed point it is rounded down, and invalid for a negative x."""
     return _real(gates.SQRT, x)
 
 
 def log(x: Secret) -> Secret:
-    """Within one unit of the last place. x ≤ 0, and a result below the type, give its least."""
+    """In fixed point it is within one unit of the last place, and invalid for x ≤ 0."""
     return _real(gates.LOG, x)
 
 
 def exp(x: Secret) -> Secret:
-    """Within one unit of the last place. A result above the type's range gives its greatest."""
+    """In fixed point it is within one unit of the last place, and invalid beyond the type."""
     return _real(gates.EXP, x)
 
 
@@ -256,12 +281,7 @@ def locate(index: Secret, count: int) -> Secret:
 
 def can_be_outside(index: Secret | Shares, count: int) -> bool:
     """Whether the public bounds of an index reach beyond so many places."""
-    known = (
-        index._bounds
-        if isinstance(index, Shares)
-        else Interval(index.type.lowest, index.type.highest)
-    )
-    return known.low < -count or known.high >= count
+    return index._bounds.low < -count or index._bounds.high >= count
 
 
 def fitting(values: Sequence[object]) -> Type:

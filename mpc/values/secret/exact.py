@@ -62,7 +62,7 @@ def ratio(numerator: Secret, denominator: int, type_: Type) -> Secret:
 @elementwise
 def product(x: Secret, y: Secret, limit: Type | None = None) -> Secret:
     """x·y in a type that holds it. With a `limit`, it has no more bits than that on either side of
-    the point: it is rounded down and wraps."""
+    the point: it is rounded down, and beyond that integers wrap and fixed point is invalid."""
     if x.type == y.type == Bit:
         return x & y
     if x.type.signed != y.type.signed:
@@ -72,11 +72,14 @@ def product(x: Secret, y: Secret, limit: Type | None = None) -> Secret:
     if limit:
         whole, fraction = min(whole, limit.bits - limit.fraction), min(exact, limit.fraction)
     is_fixed = isinstance(x.type, Fixed) or isinstance(y.type, Fixed)
+    if is_fixed and x._context.is_checked and whole < x.type.bits + y.type.bits - exact:
+        return product(x, y).astype(Fixed(whole + fraction, fraction))
     t = Fixed(whole + fraction, fraction) if is_fixed else resized(x.type, whole)
     x._context.admit(y._context)
     dropped = exact - fraction
     [out] = x._context.apply("product", _product, [x._operand(), y._operand()], t, dropped)
     result = Secret(x._context, out.data, t, out.fingerprint)
+    result._with_bounds((x._bounds * y._bounds).shifted(-dropped))
     return overflow.checked("product", result, lambda a, b: a * b >> dropped, x, y)
 
 

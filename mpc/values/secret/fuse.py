@@ -15,9 +15,11 @@ from mpc.circuits.integers import constant
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Build, Context, Operand
 from mpc.values.operands import add_operands
+from mpc.values.plain import plain
+from mpc.values.secret.factors import holds
 from mpc.values.secret.surroundings import Surroundings
-from mpc.values.secret.wiring import common_type, float_type, is_float, public
-from mpc.values.types import Bit, Type
+from mpc.values.secret.wiring import PUBLIC, common_type, float_type, is_float, public
+from mpc.values.types import Bit, Fixed, Type
 from mpc.values.validity import flags_of
 from transport.errors import InputError
 
@@ -102,11 +104,14 @@ class _Trace:
     """Which results have flags. These follow the results, as further outputs."""
 
 
-def _trace(function: Callable[..., Any], kinds: Kinds, names: tuple[str, ...]) -> _Trace | None:
+def _trace(
+    function: Callable[..., Any], kinds: Kinds, names: tuple[str, ...], is_checked: bool
+) -> _Trace | None:
     found: list[tuple[list[Type], bool, list[int]]] = []
 
     def add_gates(builder: Builder) -> list[Word]:
         tracer = _Tracer(builder)
+        tracer.is_checked = is_checked
         values = [tracer.argument(*each) for each in kinds]
         positional = len(values) - len(names)
         result = function(
@@ -140,19 +145,19 @@ class _Traces:
         """The lists, dicts and sets that the function changes itself. They are not its inputs."""
         self._lock = threading.Lock()
 
-    def get(self, kinds: Kinds, names: tuple[str, ...]) -> _Trace | None:
+    def get(self, kinds: Kinds, names: tuple[str, ...], is_checked: bool) -> _Trace | None:
         roots = (self._function, *(value for _, value in kinds))
         before = Surroundings(roots)
 
         def key() -> Hashable:
             read = (tuple(found) for at, found in before.found.items() if at not in self._written)
-            return kinds, names, tuple(read)
+            return kinds, names, is_checked, tuple(read)
 
         with self._lock:
             if (known := key()) in self._traces:
                 self._traces.move_to_end(known)
                 return self._traces[known]
-        trace = _trace(self._function, kinds, names)
+        trace = _trace(self._function, kinds, names, is_checked)
         after = Surroundings(roots)
         with self._lock:
             for at, found in before.found.items():
@@ -165,9 +170,11 @@ class _Traces:
 
 
 def _takes_type(array: Any, secret: Secret) -> bool:
-    """Whether a public array leaves the type of a secret that it meets as it is."""
+    """Whether a public array is held by the type of a secret that it meets, and leaves that so."""
     if secret.type == Bit:
         return bool(np.asarray(array).dtype == bool)
+    if isinstance(secret.type, Fixed):
+        return holds(secret.type, plain(array, PUBLIC))
     meeting = float_type if is_float(secret) else common_type
     return meeting([secret, array]) == secret.type
 
@@ -208,7 +215,7 @@ def fuse(function: F) -> F:
                     return function(*args, **kwargs)
             else:
                 kinds.append((type(each).__name__, each))
-        if (trace := traces.get(tuple(kinds), tuple(kwargs))) is None:
+        if (trace := traces.get(tuple(kinds), tuple(kwargs), context.is_checked)) is None:
             return function(*args, **kwargs)
         add_operands(context, trace.circuit.fingerprint)
         outputs = context.run(function.__name__, trace.circuit, operands)

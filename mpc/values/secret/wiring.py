@@ -13,7 +13,7 @@ from mpc.values.plain import has_floats
 from mpc.values.secret import gates
 from mpc.values.table import call, kind_of, operation
 from mpc.values.types import Bit, Fixed, Float, Int, Type, UInt, checked, of_dtype, promote
-from mpc.values.validity import elementwise
+from mpc.values.validity import elementwise, mark
 from transport.errors import InputError
 
 PUBLIC = "A public operand"
@@ -25,8 +25,9 @@ def public(value: object, type_: Type) -> Operand:
 
 def constant(context: Context, value: object, type_: Type) -> Secret:
     """Public numbers as a secret array."""
-    [out] = context.apply("constant", gates.COPY, [public(value, type_)])
-    return Secret(context, out.data, type_, out.fingerprint)
+    given = public(value, type_)
+    [out] = context.apply("constant", gates.COPY, [given])
+    return Secret(context, out.data, type_, out.fingerprint)._with_bounds(given._bounds)
 
 
 def is_float(value: object) -> bool:
@@ -91,9 +92,21 @@ def astype(x: Any, type_: Any) -> Any:
     if isinstance(type_, Float) or isinstance(x.type, Float):
         return call("convert", x, type_)
     shift = type_.fraction - x.type.fraction
-    return overflow.checked(
+    result = overflow.checked(
         "astype", shifted(x, shift, type_), lambda v: v << shift if shift >= 0 else v >> -shift, x
     )
+    if isinstance(type_, Fixed) and x._context.is_checked:
+        return mark(result, needs_more_bits(x, type_.bits - shift))
+    return result
+
+
+def needs_more_bits(x: Secret, bits: int) -> Secret | None:
+    """Where a raw integer needs more bits, with its sign. None if the bounds rule that out."""
+    if x._bounds.bits <= bits:
+        return None
+    settings = x.type.signed, x._bounds.bits, bits
+    [out] = x._context.apply("range check", gates.beyond_bits, [x._operand()], *settings)
+    return Secret(x._context, out.data, Bit, out.fingerprint)
 
 
 @operation("view", "secret")
@@ -101,7 +114,8 @@ def astype(x: Any, type_: Any) -> Any:
 def view(x: Secret, type_: Type) -> Secret:
     if checked(type_, floats=True).bits != x.type.bits:
         raise InputError(f"{x.type} and {type_} differ in width. Use .astype instead.")
-    return Secret(x._context, x._data, type_, fingerprint(x._fingerprint, type_))
+    viewed = Secret(x._context, x._data, type_, fingerprint(x._fingerprint, type_))
+    return viewed._with_bounds(x._bounds)
 
 
 @elementwise
@@ -117,7 +131,10 @@ def shifted(x: Secret, shift: int, type_: Type) -> Secret:
         data[..., max(0, shift) : end] = kept
         if x.type.signed:
             data[..., end:] = x._data[..., -1:]
-    return Secret(x._context, data, type_, fingerprint(x._fingerprint, shift, type_))
+    result = Secret(x._context, data, type_, fingerprint(x._fingerprint, shift, type_))
+    zeros = x._zeros if x.type.signed else x._zeros | -1 << x.type.bits
+    result._zeros = (~(~zeros << shift) if shift >= 0 else zeros >> -shift) % (1 << type_.bits)
+    return result._with_bounds(x._bounds.shifted(shift))
 
 
 @elementwise

@@ -1,6 +1,5 @@
 """The linear arithmetic of shares, which costs nothing."""
 
-import dataclasses
 import functools
 import math
 import operator
@@ -19,9 +18,10 @@ from mpc.values.plain import plain, rounded, scaled
 from mpc.values.scale import FINE, Scale
 from mpc.values.secret.wiring import PUBLIC
 from mpc.values.shares.fractions import Fractions
+from mpc.values.shares.ranges import confined, may_wrap
 from mpc.values.shares.rounding import round_to
 from mpc.values.table import call, operation
-from mpc.values.validity import bare, elementwise, mark
+from mpc.values.validity import bare, elementwise, flags_of, mark
 from transport.errors import InputError
 
 
@@ -51,7 +51,7 @@ def constant(like: Shares, raw: Array, scale: int) -> Shares:
         raise InputError("A public operand does not fit the modulus. Use a larger one.")
     data = like._ring.reduce(raw[..., None])
     own = data if like._context.backend.is_first else np.zeros_like(data)
-    return Shares(like._context, own, like._ring, Scale(scale), bounds, fingerprint(data))
+    return linear(Shares(like._context, own, like._ring, Scale(scale), bounds, fingerprint(data)))
 
 
 def aligned(operands: Sequence[object]) -> list[Shares]:
@@ -77,12 +77,12 @@ def _holding(public: Array, scale: Scale) -> Scale:
         return scale
     simple = Fractions.simple(public)
     total = math.lcm(scale.total, simple.scale.total if simple else FINE)
-    return scale.moved_to(total).managed()
+    return scale.moved_to(total)
 
 
 def _is_crowded(ring: Ring, scale: Scale, values: Sequence[Shares | Array]) -> bool:
-    """Whether bringing managed values to `scale` makes integers that might wrap."""
-    if not (scale.is_managed and scale.is_too_fine(ring)):
+    """Whether bringing values to `scale` makes integers that might wrap."""
+    if not scale.is_too_fine(ring):
         return False
     bounds, grows = Interval(0, 0), False
     for each in values:
@@ -99,9 +99,7 @@ def _at(like: Shares, value: Shares | Array, scale: Scale) -> Shares:
     if isinstance(value, Shares):
         is_exact = scale.total % value.scale == 0
         return refined(value, scale.total) if is_exact else round_to(value, scale.total)
-    public = constant(like, scaled(value, scale.total, True, PUBLIC, ""), scale.total)
-    public._scale = dataclasses.replace(public._scale, is_managed=scale.is_managed)
-    return public
+    return constant(like, scaled(value, scale.total, True, PUBLIC, ""), scale.total)
 
 
 def refined(x: Shares, scale: int) -> Shares:
@@ -111,15 +109,23 @@ def refined(x: Shares, scale: int) -> Shares:
     return times_integers(x, np.array(scale // x.scale, object), x._scale.moved_to(scale))
 
 
+def linear(result: Shares, *operands: Shares) -> Shares:
+    """The `result` of a step that each party takes on its own shares, with the operands' flags."""
+    result._has_own_addends = all(each._has_own_addends for each in operands)
+    return mark(result, *flags_of(operands))
+
+
 @elementwise
 def times_integers(x: Shares, factors: Array, scale: Scale) -> Shares:
     """The shared integers times public ones, as shares of `scale`."""
     broadcast(x.shape, factors.shape)
     elements, bounds = x._ring.reduce(factors[..., None]), Interval.of_values(factors)
+    if bounds | Interval(-1, 1) != Interval(-1, 1):
+        x = confined("*", x, bounds, scale=scale.total)
     product = x._new(
         x._data * elements, x._bounds * bounds, "*", elements, scale.total, scale=scale
     )
-    return overflow.checked("*", product, operator.mul, x, factors)
+    return linear(overflow.checked("*", product, operator.mul, x, factors), x)
 
 
 @elementwise
@@ -130,33 +136,43 @@ def difference(x: Shares, y: Shares) -> Shares:
     return x._new(x._data - y._data, bounds, "-", y._fingerprint, scale=x._scale | y._scale)
 
 
+def _terms(name: str, a: object, b: object) -> list[Shares]:
+    """Aligned shares whose sum or difference does not wrap."""
+    x, y = aligned([a, b])
+    bounds = x._bounds + (y._bounds if name == "+" else -y._bounds)
+    if may_wrap(x._context, x._ring, bounds, x.scale):
+        return [confined(name, each, Interval(2, 2)) for each in (x, y)]
+    return [x, y]
+
+
 @operation("add", "shares")
 @elementwise
 def add(a: object, b: object) -> Shares:
-    x, y = aligned([a, b])
+    x, y = _terms("+", a, b)
     broadcast(x.shape, y.shape)
     bounds = x._bounds + y._bounds
     total = x._new(x._data + y._data, bounds, "+", y._fingerprint, scale=x._scale | y._scale)
-    return overflow.checked("+", total, operator.add, x, y)
+    return linear(overflow.checked("+", total, operator.add, x, y), x, y)
 
 
 @operation("subtract", "shares")
 @elementwise
 def subtract(a: object, b: object) -> Shares:
-    x, y = aligned([a, b])
-    return overflow.checked("-", difference(x, y), operator.sub, x, y)
+    x, y = _terms("-", a, b)
+    return linear(overflow.checked("-", difference(bare(x), bare(y)), operator.sub, x, y), x, y)
 
 
 @operation("negative", "shares")
 @elementwise
 def negative(x: Shares) -> Shares:
-    return overflow.checked("negate", x._new(-x._data, -x._bounds, "negate"), operator.neg, x)
+    negated = x._new(-x._data, -x._bounds, "negate")
+    return linear(overflow.checked("negate", negated, operator.neg, x), x)
 
 
 @elementwise
 def over(x: Shares, divisor: int) -> Shares:
     """Exact division by a public positive integer: only the scale changes."""
-    return x._new(x._data, x._bounds, "/", divisor, scale=x._scale.divided(divisor))
+    return linear(x._new(x._data, x._bounds, "/", divisor, scale=x._scale.divided(divisor)), x)
 
 
 @operation("sum", "shares")
@@ -164,9 +180,10 @@ def total(x: Shares, axis: Axis = None, *, keepdims: bool = False) -> Shares:
     def add_rows(rows: Shares) -> Shares:
         data = rows._data.sum(axis=0, dtype=rows._data.dtype)
         sums = rows._new(data, rows._bounds * Interval(len(rows), len(rows)), "sum")
-        return overflow.checked("sum", sums, functools.partial(np.sum, axis=1), rows)
+        return linear(overflow.checked("sum", sums, functools.partial(np.sum, axis=1), rows), rows)
 
-    return x._reduce(add_rows, axis, keepdims)
+    count = math.prod(x.shape[i] for i in x._axes(axis))
+    return confined("sum", x, Interval(count, count))._reduce(add_rows, axis, keepdims)
 
 
 @operation("mean", "shares")
@@ -180,6 +197,7 @@ def mean(x: Shares, axis: Axis = None, *, keepdims: bool = False) -> Shares:
 def cumsum(x: Shares, axis: int | None = None) -> Shares:
     x = x.ravel() if axis is None else x
     [along] = x._axes(axis)
+    x = confined("cumsum", x, Interval(0, x.shape[along]))
     if x._invalid is not None:
         with overflow.unless_invalid([x._invalid]):
             return mark(
@@ -187,4 +205,5 @@ def cumsum(x: Shares, axis: int | None = None) -> Shares:
             )
     data = x._data.cumsum(axis=along, dtype=x._data.dtype)
     totals = x._new(data, x._bounds * Interval(1, max(1, x.shape[along])), "cumsum", along)
-    return overflow.checked("cumsum", totals, functools.partial(np.cumsum, axis=along + 1), x)
+    overflow.checked("cumsum", totals, functools.partial(np.cumsum, axis=along + 1), x)
+    return linear(totals, x)

@@ -16,6 +16,7 @@ from mpc.values.types import Bit, Int
 from mpc.values.validity import elementwise
 
 
+@elementwise
 def _is_negative(x: Shares) -> Secret:
     made = x._context.begin("compare", x._fingerprint)
     wires = x._context.backend.sign(x._ring, x._data.reshape(-1), x.bits)
@@ -44,7 +45,7 @@ def _comparable(a: Any, b: Any, towards: int) -> tuple[Secret, Secret] | tuple[S
             towards = towards if a is like else -towards
             raw_ = raw_.astype(object) + np.where(shortfall == towards, towards, 0)
         bounds = Interval.of_values(raw_ := np.asarray(raw_))
-        if bounds == bounds.within(like._ring) or not like._scale.is_managed:
+        if bounds == bounds.within(like._ring):
             public = constant(like, raw_, like.scale)
             return (like, public) if a is like else (public, like)
     first, second = aligned([a, b])

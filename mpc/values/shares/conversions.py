@@ -6,11 +6,11 @@ from mpc.values.arrays import Secret, Shares
 from mpc.values.interval import Interval
 from mpc.values.plain import whole
 from mpc.values.scale import FINE, Scale
-from mpc.values.secret.wiring import shifted
+from mpc.values.secret.wiring import needs_more_bits, shifted
 from mpc.values.shares.rounding import quotient, round_to
 from mpc.values.table import call, operation
 from mpc.values.types import MAX_BITS, Fixed, Float, Int, Type, UInt, checked
-from mpc.values.validity import elementwise
+from mpc.values.validity import elementwise, mark
 from transport.errors import InputError
 
 
@@ -29,6 +29,11 @@ def bounds_of(type_: Type) -> Interval:
     return Interval(type_.lowest, type_.highest)
 
 
+def within_ring(x: Secret, ring_: Ring) -> Secret:
+    """Signed `x`, invalid where its raw integers may not fit the ring."""
+    return mark(x, needs_more_bits(x, ring_.modulus.bit_length() - 1))
+
+
 @operation("to_shares", "secret")
 @elementwise
 def to_shares(x: Secret, modulus: int | None = None) -> Shares:
@@ -38,7 +43,9 @@ def to_shares(x: Secret, modulus: int | None = None) -> Shares:
     local = x._context.backend.to_shares(ring_, x._data.reshape(-1, x.type.bits), x.type.signed)
     scale = Scale.of_input(1 << x.type.fraction)
     shares = Shares(x._context, local.reshape(*x.shape, 1), ring_, scale, bounds, made)
-    return overflow.checked("to_shares", shares, lambda raw: raw, x)
+    overflow.checked("to_shares", shares, lambda raw: raw, x)
+    is_checked = isinstance(x.type, Fixed) and x._context.is_checked
+    return mark(shares, within_ring(x, ring_)._invalid) if is_checked else shares
 
 
 @operation("to_shares", "shares")
@@ -60,14 +67,17 @@ def to_secret(x: Shares, type_: Type | None = None) -> Secret:
     elif type_ is None:
         type_ = Int(x.bits) if x._bounds.low < 0 else UInt(max(1, x.bits - 1))
     gained = checked(type_).fraction - fraction
+    if isinstance(type_, Fixed) and x._context.is_checked and x.bits + gained > type_.bits:
+        return to_secret(x, Fixed(x.bits + gained, type_.fraction)).astype(type_)
     kept = range(max(0, -gained), max(1, type_.bits - gained))
     made = x._context.begin("to_secret", x._fingerprint, type_)
     wires = x._context.backend.to_wires(x._ring, x._data.reshape(-1), x.bits, kept)
     part = Secret(x._context, wires.reshape(*x.shape, len(kept)), Int(len(kept)), made)
     result = shifted(part, max(0, gained), type_)
-    return overflow.checked(
+    overflow.checked(
         "to_secret", result, lambda raw: raw << gained if gained >= 0 else raw >> -gained, x
     )
+    return result._with_bounds(x._bounds.shifted(gained))
 
 
 def _in_binary(x: Shares, type_: Type | None) -> Shares:

@@ -31,7 +31,7 @@ class Fractions(Factor):
     @classmethod
     def of_integers(cls, numerators: Array, denominator: int) -> "Fractions":
         bounds = Interval.of_values(numerators)
-        scale = Scale(denominator, max(1, -bounds.low, bounds.high), is_managed=denominator > 1)
+        scale = Scale(denominator, max(1, -bounds.low, bounds.high))
         return cls(scale, bounds, numerators)
 
     @classmethod
@@ -57,4 +57,4 @@ class Fractions(Factor):
 def magnitude(values: Array) -> Scale:
     """The scale of a factor that is as large as the largest of `values`."""
     largest = abs(exactly(values.flat[np.argmax(abs(values))]))
-    return Scale(largest.denominator, max(1, largest.numerator), is_managed=True)
+    return Scale(largest.denominator, max(1, largest.numerator))

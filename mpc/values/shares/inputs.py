@@ -14,6 +14,14 @@ from mpc.values.interval import Interval
 from mpc.values.plain import scaled, whole
 from mpc.values.scale import Scale
 from mpc.values.shares.conversions import bounds_of, ring_for, ring_of
+from mpc.values.shares.ranges import (
+    bit_length,
+    check_own_addends,
+    confined,
+    invalid_if_long,
+    may_wrap,
+    private_bit_length,
+)
 from mpc.values.shares.room import Factor, brought_back, product_of, ring_with_room, with_room
 from mpc.values.types import Type, UInt, checked
 from mpc.values.validity import any_invalid, bare, flags_of, mark
@@ -50,7 +58,11 @@ def from_addends(
             _exact_sum(context, raw, ring.bits),
             _exact_sum(context, is_share, 1),
         )
-    return shares if bits is None else shares.narrow(bits)
+    if scale > 1 and context.is_checked:
+        check_own_addends("shares", raw, bounds)
+    shares = shares if bits is None else shares.narrow(bits)
+    shares._has_own_addends = scale > 1
+    return shares
 
 
 def inner_products(
@@ -73,7 +85,7 @@ def inner_products(
             f"{MAX_PRODUCTS:,} pairs of rows. The shapes are {a} and {b}."
         )
     x, y = Factor.of_type(first), Factor.of_type(second)
-    ring, known = ring_with_room(wanted, x, y, a[1]), product_of(wanted, x, y, a[1])
+    ring, known = ring_with_room(wanted, x, y, a[1]), product_of(x, y, a[1])
     if is_first:
         local = context.backend.receive_products(ring, mine, first.bits, b[0])
     else:
@@ -86,6 +98,12 @@ def inner_products(
         own = (mine, np.zeros(b, int)) if is_first else (np.zeros(a, int), mine)
         matrices = (_exact_sum(context, each, max(first.bits, second.bits)) for each in own)
         overflow.checked("inner_products", products, lambda u, v: u[0] @ v[0].T, *matrices)
+    if may_wrap(context, ring, known.bounds, products.scale):
+        # No inner product exceeds the product of its rows' lengths.
+        longest = math.isqrt(int((mine.astype(object) ** 2).sum(1).max(initial=0))) + 1
+        ours = (longest, None) if is_first else (None, longest)
+        first_bits, second_bits = (private_bit_length(context, each) for each in ours)
+        return invalid_if_long("inner_products", products, first_bits, second_bits, 1)
     return products
 
 
@@ -109,7 +127,7 @@ def private_product(
     entries = np.zeros((0, 0), int) if matrix is None else matrix.reshape(rows, terms)
 
     def multiply(factor: Factor, y: Shares) -> Shares:
-        ring, known = y._ring, product_of(y._ring, factor, y, terms)
+        ring, known = y._ring, product_of(factor, y, terms)
         made = context.begin("matmul", source, shape, y._fingerprint)
         own = y._data[..., 0]
         if matrix is None:
@@ -123,9 +141,13 @@ def private_product(
             addend = np.zeros((rows, terms), int) if matrix is None else entries
             left = _exact_sum(context, addend, type_.bits)
             overflow.checked("matmul", product, lambda u, v: u[0] @ v[0], left, y)
+        if may_wrap(context, ring, known.bounds, product.scale):
+            most = int(abs(entries.astype(object)).sum(1).max(initial=0))
+            length = private_bit_length(context, None if matrix is None else most)
+            return invalid_if_long("matmul", product, length, bit_length(y).max(0), 1)
         return product
 
-    factor = Factor(Scale.of_input(1 << type_.fraction).managed(), bounds_of(type_))
+    factor = Factor(Scale.of_input(1 << type_.fraction), bounds_of(type_))
     right_matrix = right.reshape(terms, columns)
     with overflow.unless_invalid(flags_of([right])):
         product = with_room(multiply, factor, bare(right_matrix), terms)
@@ -139,6 +161,7 @@ def private_bincount(
     """The sum of the rows of `weights` with each of one party's keys."""
     y = weights if isinstance(weights, Shares) else _as_shares(context, weights)
     context.admit(y._context)
+    y = confined("bincount", y, Interval(0, len(y))) if y.ndim else y
     if y._invalid is not None:
         with overflow.unless_invalid([y._invalid]):
             sums = private_bincount(context, keys, is_owner, bare(y), length, step)

@@ -25,22 +25,24 @@ from mpc.values.interval import Interval
 from mpc.values.plain import whole
 from mpc.values.scale import Scale
 from mpc.values.secret.arithmetic import select
+from mpc.values.shares.ranges import confined
 from mpc.values.table import operation
 from mpc.values.types import Bit
-from mpc.values.validity import elementwise
+from mpc.values.validity import elementwise, mark
 
 
 @operation("rescale", "shares")
 @elementwise
 def rescale(x: Shares, scale: int) -> Shares:
     moved = round_to(x, whole(scale, "scale", 1))
-    return moved._new(moved._data, moved._bounds, scale=Scale.of_input(moved.scale).managed())
+    result = moved._new(moved._data, moved._bounds, scale=Scale.of_input(moved.scale))
+    return mark(result, moved._invalid)
 
 
 def round_to(x: Shares, scale: int, target: Ring | None = None) -> Shares:
     """The nearest multiples of 1/`scale`, of which a tie takes the upper."""
     up, down = (each // math.gcd(scale, x.scale) for each in (scale, x.scale))
-    moved = x._scale.moved_to(scale).managed()
+    moved = x._scale.moved_to(scale)
     return quotient("rescale", x, up, down, moved, offset=down // 2, target=target)
 
 
@@ -60,6 +62,8 @@ def quotient(
     u, d = (np.array(each, object)[..., None] for each in (up, down))
     broadcast(x.shape, u.shape[:-1], d.shape[:-1])
     made = x._context.begin(name, x._fingerprint, u, d, offset, scale.total, target.modulus)
+    least = int(d.min(initial=d.max(initial=1)))
+    x = confined(name, x, Interval.of_values(u), scale=scale.total, divisor=least, ring=target)
     ends = x._bounds * Interval.of_values(u)
     divisors = (d.min(), d.max()) if d.size else (1,)
     corners = [(end + offset) // each for end in (ends.low, ends.high) for each in divisors]
@@ -68,7 +72,8 @@ def quotient(
     else:
         data = _divide(x._new(x._data, x._bounds, made), u, offset, d, target)
     result = Shares(x._context, data, target, scale, Interval(min(corners), max(corners)), made)
-    return overflow.checked(name, result, lambda raw: (raw * u[..., 0] + offset) // d[..., 0], x)
+    overflow.checked(name, result, lambda raw: (raw * u[..., 0] + offset) // d[..., 0], x)
+    return mark(result, x._invalid)
 
 
 def _public(x: Shares, ring_: Ring, integers: Array) -> Array:

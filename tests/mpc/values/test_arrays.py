@@ -125,6 +125,8 @@ def test_secret_indices(kind):
         x = hidden(s, VALUES, kind)
         i = s.input(indices, mpc.Int(5), owner="alice")
         outside = s.input([5, -6, 15, -16], mpc.Int(5), owner="alice")
+        with s.unchecked():
+            zeros = x[0][outside]
         narrow = s.input(1, mpc.UInt(1), owner="bob")
         return s.reveal(
             (
@@ -133,12 +135,12 @@ def test_secret_indices(kind):
                 x[1, i[0, 1], i],
                 x[0, :, narrow],
                 x[0][i.to_shares()],
-                x[0][outside],
+                zeros + np.nan_to_num(x[0][outside], nan=1),
             )
         )
 
     x = VALUES
-    expected = (x[:, indices], x[2], x[1, 4, indices], x[0, :, 1], x[0][indices], np.zeros((4, 7)))
+    expected = (x[:, indices], x[2], x[1, 4, indices], x[0, :, 1], x[0][indices], np.ones((4, 7)))
     np.testing.assert_equal(both(program), expected)
 
 

@@ -167,3 +167,17 @@ def test_with_no_type(name):
     function, alice, bob = PROGRAMS[name]
     got = both(lambda s, own: s.reveal(function(*s.inputs(own))), alice, bob, runner=mpc.simulate)
     np.testing.assert_allclose(got, function(alice, bob), 1e-10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_in_fixed_point(name):
+    function, alice, bob = PROGRAMS[name]
+
+    def in_fixed_point(s, own):
+        inputs = (x.astype(mpc.Fixed(48, 16)) if x.dtype == float else x for x in s.inputs(own))
+        return s.reveal(function(*inputs))
+
+    got = np.array(both(in_fixed_point, alice, bob, runner=mpc.simulate))
+    is_right = np.isclose(got, function(alice, bob), 0.01, 1e-3)
+    assert (is_right | np.isnan(got)).all(), (got, function(alice, bob))

@@ -34,7 +34,8 @@ def test_rescale_gives_the_nearest_step_over_the_whole_ring(modulus):
 
     def program(s):
         for old, new in [(16, 1), (3, 1), (2**40, 8), (1000, 16), (7, 10), (10**30, 3), (2, 6)]:
-            moved = (split(s, x, modulus) / old).rescale(new)
+            with s.unchecked():
+                moved = (split(s, x, modulus) / old).rescale(new)
             assert moved.scale == new
             assert plain(s, moved.raw) == centred(nearest(x, new, old), modulus)
 
@@ -177,9 +178,9 @@ def test_gradient_descent_needs_no_thought_about_scales(type_, rate, is_private)
     assert checked(program) == pytest.approx(descend(x.dot, x.T.dot, y), abs=1e-3)
 
 
-def test_exact_shares_are_not_rounded_by_a_sum_or_a_whole_factor():
+def test_shares_that_are_known_to_fit_are_not_rounded():
     def program(s):
-        x = s.shares(1) / 2**30 + s.shares(1) / 3**15
+        x = s.shares(1, bits=3) / 2**30 + s.shares(1, bits=3) / 3**15
         return x.scale, s.reveal((x * 5 + 1).raw)
 
     assert simulated(program) == (2**30 * 3**15, 10 * (2**30 + 3**15) + 2**30 * 3**15)

@@ -32,6 +32,13 @@ def wrap(t, value):
     return (int(value) - t.lowest) % 2**t.bits + t.lowest
 
 
+def outcome(t, value):
+    """Integers wrap, and in fixed point a result that does not fit or exist is invalid."""
+    if not isinstance(t, Fixed):
+        return wrap(t, value or 0)
+    return value if value is not None and t.lowest <= value <= t.highest else None
+
+
 def edges(t):
     near = {t.lowest, t.lowest + 1, -1, 0, 1, 2, 1 << t.fraction, t.highest - 1, t.highest}
     return sorted(v for v in near if t.lowest <= v <= t.highest)
@@ -59,20 +66,20 @@ def references(t):
         op.add: op.add,
         op.sub: op.sub,
         op.mul: lambda x, y: x * y >> f,
-        op.floordiv: lambda x, y: y and x // y << f,
-        op.mod: lambda x, y: y and x % y,
+        op.floordiv: lambda x, y: x // y << f if y else None,
+        op.mod: lambda x, y: x % y if y else None,
         mpc.minimum: min,
         mpc.maximum: max,
     }
     if isinstance(t, Fixed):
-        return table | {op.truediv: lambda x, y: y and (x << f) // y}
+        return table | {op.truediv: lambda x, y: (x << f) // y if y else None}
     return table | {op.and_: op.and_, op.or_: op.or_, op.xor: op.xor}
 
 
 def expected(t, operation, xs, ys):
     if operation in COMPARISONS:
         return [int(operation(x, y)) for x, y in zip(xs, ys, strict=True)]
-    return [wrap(t, references(t)[operation](x, y)) for x, y in zip(xs, ys, strict=True)]
+    return [outcome(t, references(t)[operation](x, y)) for x, y in zip(xs, ys, strict=True)]
 
 
 WIDE = [pytest.param(t, marks=pytest.mark.slow) for t in (UInt(256), Int(255))]
@@ -92,7 +99,7 @@ def test_secret_operands(t):
     for operation, results in zip(operations, binary, strict=True):
         assert results == expected(t, operation, xs, ys), operation
     last = op.pos if isinstance(t, Fixed) else op.invert
-    assert unary == [[wrap(t, f(x)) for x in xs] for f in (op.neg, op.pos, abs, last)]
+    assert unary == [[outcome(t, f(x)) for x in xs] for f in (op.neg, op.pos, abs, last)]
 
 
 @pytest.mark.parametrize("t", [UInt(1), Int(1), UInt(7), Int(13), UInt(64), *FIXED[:3]], ids=repr)
@@ -136,7 +143,7 @@ def test_shifts(t):
         a = s.input(own, t, owner="alice")
         hidden = s.input(amounts, UInt(8), owner="bob")[:, None]
         for shift in (op.lshift, op.rshift):
-            table = [[wrap(t, shift(x, k)) for x in xs] for k in amounts]
+            table = [[outcome(t, shift(x, k)) for x in xs] for k in amounts]
             assert [exact(s, shift(a, k)) for k in amounts] == table
             assert exact(s, shift(a, np.array(amounts)[:, None])) == table
             assert exact(s, shift(a, hidden)) == table
@@ -153,7 +160,7 @@ def test_astype_rounds_down_and_wraps_and_mixed_types_promote():
         for t in types:
             a = s.input(numbers(t, edges(t)), t, owner="alice")
             for u in types:
-                moved = [wrap(u, (x << u.fraction) >> t.fraction) for x in edges(t)]
+                moved = [outcome(u, (x << u.fraction) >> t.fraction) for x in edges(t)]
                 assert exact(s, a.astype(u)) == moved
                 b = s.input(numbers(u, edges(u)), u, owner="bob")[:, None]
                 below = [[x < y for x in numbers(t, edges(t))] for y in numbers(u, edges(u))]
@@ -190,15 +197,21 @@ def test_sqrt_log_and_exp_are_within_one_unit(t):
 
     def program(s):
         a = s.input(numbers(t, xs), t, owner="alice")
-        return [exact(s, function(a)) for function in (mpc.sqrt, mpc.log, mpc.exp)]
+        checked = [exact(s, function(a)) for function in (mpc.sqrt, mpc.log, mpc.exp)]
+        with s.unchecked():
+            return checked, [exact(s, function(a)) for function in (mpc.sqrt, mpc.log, mpc.exp)]
 
-    roots, logs, powers = both(program, runner=mpc.simulate)
+    checked, (roots, logs, powers) = both(program, runner=mpc.simulate)
+    assert checked[0] == [outcome(t, math.isqrt(x * unit)) if x >= 0 else None for x in xs]
     assert roots == [min(math.isqrt(max(x, 0) * unit), t.highest) for x in xs]
     with decimal.localcontext(prec=60):
-        for x, log, power in zip(xs, logs, powers, strict=True):
+        for x, log, power, *kept in zip(xs, logs, powers, *checked[1:], strict=True):
             value = decimal.Decimal(x) / unit
             assert abs(log - (max(value.ln() * unit, t.lowest) if x > 0 else t.lowest)) < 1, x
             assert abs(power - min(value.min(200).max(-200).exp() * unit, t.highest)) < 1, x
+            has_log = x > 0 and value.ln() * unit > t.lowest - 1
+            has_power = value.min(200).exp() * unit < t.highest + 1
+            assert kept == [log if has_log else None, power if has_power else None], x
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0, 3), (1, 1)])

@@ -135,14 +135,14 @@ def test_a_sort_takes_the_cheaper_way():
     def spent(shape):
         return cost(lambda s: mpc.sort(s.constant(np.zeros(shape, int), mpc.UInt(32))) is None)
 
-    assert spent(100).rounds == 1
+    assert spent(100).rounds == 1 + 2, "after the check of the constant"
     assert spent((2000, 4)).rounds < 50
     assert spent(3000).and_gates == 0
 
 
 @pytest.mark.parametrize("by_sorting", [False, True])
 @pytest.mark.parametrize("groups", [5, *(pytest.param(n, marks=slow) for n in (1, 8, 40))])
-def test_bincount_drops_other_keys(by_sorting, groups, monkeypatch):
+def test_an_unchecked_bincount_drops_other_keys(by_sorting, groups, monkeypatch):
     monkeypatch.setattr(counting, "_sorting_costs_less", lambda *_: by_sorting)
     monkeypatch.setattr(sorting, "_shuffles_cost_less", lambda *_: True)
     keys, weights = np.r_[RNG.integers(-3, 10, 20), -16, 15], RNG.integers(-16, 16, 22)
@@ -156,7 +156,8 @@ def test_bincount_drops_other_keys(by_sorting, groups, monkeypatch):
         given += [hidden(s, weights, kind) for kind in ("secret", "shares", "field")]
         pairs = cases(*given, hidden(s, weights / 4, type_=mpc.Fixed(5, 2)))
         pairs += [(given[0], weights), (keys, given[2])]
-        return s.reveal([np.bincount(*pair, minlength=groups) for pair in pairs])
+        with s.unchecked():
+            return s.reveal([np.bincount(*pair, minlength=groups) for pair in pairs])
 
     def in_the_clear(keys, weights):
         kept = (keys >= 0) & (keys < groups)

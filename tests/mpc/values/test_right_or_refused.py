@@ -1,4 +1,4 @@
-"""Programs whose numbers are easy to get wrong: each is right, warns, or gives a clear error."""
+"""Programs whose numbers are easy to get wrong: each is right, invalid, or gives a clear error."""
 
 import functools
 import types
@@ -69,7 +69,7 @@ def test_the_variance_of_fixed_point_shares(count):
 
 def test_exact_fractions_stay_exact_in_a_product():
     def program(s):
-        rate, x = s.shares(3) / 10**6, s.shares(1.5, scale=2**16)
+        rate, x = s.shares(3, bits=20) / 10**6, s.shares(1.5, scale=2**16, bits=24)
         return s.reveal((rate * rate, x / 1000 * x))
 
     assert both(program) == (float(Fraction(36, 10**12)), 0.009)
@@ -109,13 +109,13 @@ def test_the_overflow_check_finds_what_depends_on_the_data(name):
         checked(lambda s: OVERFLOWS[name](s))
 
 
-def test_the_overflow_check_lets_defined_results_and_split_shares_pass():
+def test_the_overflow_check_lets_undefined_results_and_split_shares_pass():
     def program(s):
         x = s.constant([0, -1, 4], Fixed(16, 8))
         again = s.shares(x.to_shares().local, scale=1)
         return s.reveal((mpc.log(x)[0], mpc.sqrt(x)[1], mpc.exp(x[2] * -20), again[2]))
 
-    assert checked(program) == (-128, 0, 0, 1024)
+    np.testing.assert_equal(checked(program), (np.nan, np.nan, 0, 1024))
 
 
 @pytest.mark.parametrize(("value", "scale"), [(0.1, 2**16), (0.7, 2**20), (1 / 3, 10**6)])
@@ -198,7 +198,7 @@ def test_fused_is_as_unfused_with_shapes_and_public_arrays(function, weights):
         return s.reveal([f(a, v, np.array(weights)) for f in (function, mpc.fuse(function))])
 
     unfused, fused = both(program, runner=mpc.simulate)
-    assert fused.tolist() == unfused.tolist()
+    np.testing.assert_equal(fused, unfused)
 
 
 def test_a_public_array_of_the_secrets_type_is_still_fused():
@@ -260,29 +260,6 @@ HIDDEN = np.ma.array([1, 2], mask=[0, 1])
 def test_the_hidden_entries_of_a_masked_array_are_never_used(use, value):
     with pytest.raises(mpc.InputError, match=r"masked array|Each addend"):
         both(lambda s: use(s, value), runner=mpc.simulate)
-
-
-@pytest.mark.parametrize(
-    ("message", "use"),
-    [
-        ("more than 1%", lambda x: x * 0.002),
-        ("more than 1%", lambda x: x / 0.005),
-        ("more than 1%", lambda x: x[None] @ [0.002]),
-    ],
-)
-def test_a_likely_mistake_warns_at_its_line(message, use):
-    with pytest.warns(UserWarning, match=message) as caught:
-        both(lambda s: s.reveal(use(s.constant(2, Fixed(16, 8)))), runner=mpc.simulate)
-    assert (caught[0].filename, caught[0].lineno) == (__file__, use.__code__.co_firstlineno)
-
-
-@pytest.mark.filterwarnings("error")
-def test_sound_arithmetic_does_not_warn():
-    def program(s):
-        x = s.constant(2, Fixed(16, 8))
-        return s.reveal((1 - (x > 0), 0 + (x > 0), x * 0.3, mpc.stack([x, x]) @ [1, 0.001]))
-
-    assert both(program, runner=mpc.simulate)[:2] == (False, True)
 
 
 @pytest.mark.parametrize(

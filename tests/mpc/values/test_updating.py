@@ -68,7 +68,9 @@ def test_indices_outside_masks_and_types():
         x, i = s.constant([1, -2, 3], Int(4)), s.constant([3, -4, 4, 127, -128, 1], Int(8))
         wider = x.at[s.constant(1, UInt(1))].set(s.constant(100.5, Fixed(12, 1)))
         masked = x.at[x < 0].set(0), x.to_shares().at[x > 0].add(10)
-        return s.reveal((x.at[i].set(7), x.at[i].add(1), x[:0].at[i].set(1), wider, *masked, x))
+        with s.unchecked():
+            inside = x.at[i].set(7), x.at[i].add(1), x[:0].at[i].set(1)
+        return s.reveal((*inside, wider, *masked, x))
 
     wanted = [1, 7, 3], [1, -1, 3], [], [1, 100.5, 3], [1, 0, 3], [11, -2, 13], [1, -2, 3]
     assert tuple(each.tolist() for each in both(program, runner=mpc.simulate)) == wanted
