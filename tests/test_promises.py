@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -141,6 +142,14 @@ def test_stored_shares():
         return s.reveal(x).tolist(), x.scale, x.bits
 
     assert mpc.simulate(opened)["bob"] == ([[3.75, -2.99], [0, 999.5]], 100, 20)
+
+
+def test_stored_shares_with_an_invalid_element():
+    @mpc.protocol("alice", "bob")
+    def opened(s):
+        return s.reveal(s.load(STORED / f"format-2/{s.me}.shares"))
+
+    np.testing.assert_equal(mpc.simulate(opened)["bob"], [1.5, np.nan, -0.25])
 
 
 def test_a_stored_schema_and_tree_with_amounts_and_dates():

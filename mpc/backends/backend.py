@@ -23,6 +23,7 @@ import numpy as np
 from mpc.backends import planning
 from mpc.circuits.circuit import Circuit
 from mpc.circuits.layers import Layered
+from mpc.garbling import classic
 from mpc.join import circuit_psi
 from mpc.join.circuit_psi import MAX_KEYS
 from mpc.join.circuit_psi import Sizes as JoinSizes
@@ -108,8 +109,6 @@ class Backend(ABC):
 
     def run_classic(self, circuit: Circuit, inputs: Sequence[Array], shape: Shape) -> Array:
         """`run` by the textbook's four rows a gate, one element after the other."""
-        from mpc.garbling import classic
-
         count = math.prod(shape)
         shares = np.empty((count, len(circuit.output_slots)), np.uint8)
         for tile in tiles(count, 1):

@@ -9,8 +9,8 @@ import hashlib
 import json
 import math
 import os
-from typing import Any
 
+import msgspec
 import numpy as np
 
 from mpc import files
@@ -33,6 +33,24 @@ _START = b'{"content": "twoparty shares", '
 _MAX_HEADER = 4_000_000
 _DIGEST = 32
 _FORMAT = 2
+
+
+class _Header(msgspec.Struct):
+    """The numbers from `modulus` on are hex text."""
+
+    format: int
+    party: str
+    peer: str
+    token: str
+    """Drawn by both parties, so that it marks the two halves of one call."""
+    shape: tuple[int, ...]
+    modulus: str
+    scale: str
+    resolution: str
+    precision: str
+    low: str
+    high: str
+    flags: bool = False
 
 
 def save(pair: Pair, x: object, path: files.FilePath, run: str) -> None:
@@ -58,16 +76,17 @@ def save(pair: Pair, x: object, path: files.FilePath, run: str) -> None:
 
 def load(pair: Pair, path: files.FilePath) -> Shares:
     header, data = _read(_checked(path))
-    if (owner := header.pop("party", None)) != pair.me or header.pop("peer", None) != pair.peer:
+    if (header.party, header.peer) != (pair.me, pair.peer):
         raise InputError(
             f"{path} is not {pair.me}'s half of shares with {pair.peer}. It was saved by "
-            f"{owner!r:.60}. Each party loads the file that it saved, with the same peer."
+            f"{header.party!r:.60}. Each party loads the file that it saved, with the same peer."
         )
     try:
         x = _shares(pair, header, data)
-    except (InputError, KeyError, TypeError, ValueError):
+    except (InputError, ValueError):
         raise _damaged(path) from None
-    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode()).digest()
+    common = msgspec.structs.replace(header, party="", peer="")
+    digest = hashlib.sha256(json.dumps(msgspec.to_builtins(common)).encode()).digest()
     if pair.channel.exchange(np.frombuffer(digest, np.uint8)).tobytes() != digest:
         raise MismatchError(
             f"{path} and {pair.name}'s file do not belong together. Each party must load its half "
@@ -88,34 +107,44 @@ def _uniform(ring: Ring, seed: bytes, count: int) -> Array:
 
 
 def _head(pair: Pair, x: Shares, token: str) -> bytes:
-    header = {
-        "format": _FORMAT,
-        "party": pair.me,
-        "peer": pair.peer,
-        "token": token,
-        "shape": x.shape,
-        "modulus": hex(x.modulus),
-        "scale": hex(x.scale),
-        "resolution": hex(x._scale.resolution),
-        "precision": hex(x._scale.precision),
-        "low": hex(x._bounds.low),
-        "high": hex(x._bounds.high),
-        "flags": x._invalid is not None,
-    }
-    return _START + json.dumps(header)[1:].encode() + b"\n"
+    numbers = (
+        x.modulus,
+        x.scale,
+        x._scale.resolution,
+        x._scale.precision,
+        x._bounds.low,
+        x._bounds.high,
+    )
+    modulus, scale, resolution, precision, low, high = map(hex, numbers)
+    header = _Header(
+        _FORMAT,
+        pair.me,
+        pair.peer,
+        token,
+        x.shape,
+        modulus,
+        scale,
+        resolution,
+        precision,
+        low,
+        high,
+    )
+    header.flags = x._invalid is not None
+    return _START + json.dumps(msgspec.to_builtins(header))[1:].encode() + b"\n"
 
 
-def _shares(pair: Pair, header: dict[str, Any], data: Array) -> Shares:
-    ring, shape = ring_of(int(header["modulus"], 16)), as_shape(header["shape"])
-    count, has_flags = math.prod(shape), header["format"] > 1 and header["flags"] is True
+def _shares(pair: Pair, header: _Header, data: Array) -> Shares:
+    ring, shape = ring_of(int(header.modulus, 16)), as_shape(header.shape)
+    count, has_flags = math.prod(shape), header.flags
     data, flags = np.split(data, [min(len(data), count * ring.size)])
     if len(data) != count * ring.size or len(flags) != -(-count // 8) * has_flags:
         raise ValueError("the wrong length")
     total, resolution, precision = (
-        whole(int(header[name], 16), name, 1) for name in ("scale", "resolution", "precision")
+        whole(int(each, 16), "scale", 1)
+        for each in (header.scale, header.resolution, header.precision)
     )
     scale = Scale(total, resolution, precision)
-    bounds = Interval(int(header["low"], 16), int(header["high"], 16))
+    bounds = Interval(int(header.low, 16), int(header.high, 16))
     made = pair.context.begin_source("load")
     x = Shares(pair.context, ring.unpack(data).reshape(*shape, 1), ring, scale, bounds, made)
     if not has_flags:
@@ -124,7 +153,7 @@ def _shares(pair: Pair, header: dict[str, Any], data: Array) -> Shares:
     return mark(x, Secret(pair.context, wires.reshape(*shape, 1), Bit, made + 1))
 
 
-def _read(path: files.FilePath) -> tuple[dict[str, Any], Array]:
+def _read(path: files.FilePath) -> tuple[_Header, Array]:
     try:
         with open(path, "rb") as file:
             if (start := file.read(len(_START))) != _START:
@@ -136,10 +165,11 @@ def _read(path: files.FilePath) -> tuple[dict[str, Any], Array]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     try:
-        header = json.loads(head)
-    except (ValueError, RecursionError):
+        entries = json.loads(head)
+        files.check_format(entries.get("format"), path, _FORMAT)
+        header = msgspec.convert(entries, _Header)
+    except (ValueError, RecursionError, msgspec.ValidationError):
         raise _damaged(path) from None
-    files.check_format(header.get("format"), path, _FORMAT)
     data = rest[:-_DIGEST]
     if hashlib.sha256(head + data).digest() != rest[-_DIGEST:]:
         raise _damaged(path)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +21,8 @@ from protocols.trees.binary import BinaryNode, BinarySplit
 from protocols.trees.file import ModelFile, read_model, write_model
 from protocols.trees.model import Model
 from protocols.trees.nodes import Node
+from protocols.trees.prediction import Prediction, read_codes
 from protocols.trees.text import probabilities_text
-
-if TYPE_CHECKING:
-    from protocols.trees.prediction import Prediction
 
 LEAF_BITS = 8
 """Training rounds each leaf's value to so many fraction bits."""
@@ -126,9 +124,7 @@ class BoostedTrees(Model):
 
     def apply(
         self, source: Source, *, all_columns: bool = False, options: ReadOptions | None = None
-    ) -> "Prediction":
-        from protocols.trees.prediction import Prediction, read_codes  # which loads polars
-
+    ) -> Prediction:
         schema, used = self.schema, self.splits_by_column()
         attributes = [attribute for attribute in schema.attributes if attribute.name in used]
         table, codes = read_codes(schema, attributes, source, all_columns, options)

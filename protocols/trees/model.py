@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,7 @@ from protocols.release import People
 from protocols.schema.schema import Schema
 from protocols.tables import ReadOptions, Source
 from protocols.trees.nodes import Node
-
-if TYPE_CHECKING:
-    from protocols.trees.prediction import Prediction
+from protocols.trees.prediction import Prediction
 
 
 class Model(ABC):
@@ -62,7 +60,7 @@ class Model(ABC):
     @abstractmethod
     def apply(
         self, source: Source, *, all_columns: bool = False, options: ReadOptions | None = None
-    ) -> "Prediction":
+    ) -> Prediction:
         """All that the model says of a table, which needs only the columns that it splits on."""
 
     @abstractmethod

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mpc.files import FilePath
 from protocols.release import People
 from protocols.schema import Schema
 from protocols.tables import ReadOptions, Source
+from protocols.trees.descent import predict
 from protocols.trees.file import ModelFile, read_model, read_root, root_pieces, write_model
 from protocols.trees.model import Model
 from protocols.trees.nodes import Leaf, Node, Split, check_nodes, walk
+from protocols.trees.prediction import Prediction
 from protocols.trees.text import probabilities_text, rule_lines, tree_lines
-
-if TYPE_CHECKING:
-    from protocols.trees.prediction import Prediction
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,7 @@ class Tree(Model):
 
     def apply(
         self, source: Source, *, all_columns: bool = False, options: ReadOptions | None = None
-    ) -> "Prediction":
-        from protocols.trees.descent import predict  # which loads polars
-
+    ) -> Prediction:
         return predict(self.schema, self.root, source, all_columns=all_columns, options=options)
 
     def check(self) -> None:
