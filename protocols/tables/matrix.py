@@ -37,6 +37,7 @@ def read_matrix(path: str, options: ReadOptions | None = None) -> Array:
             raise InputError(
                 f"{path} starts with numbers. Add a first line that names its columns."
             )
+        table = _without_blanks(table)
         numbers = np.column_stack([_column(table, name) for name in table.names])
     if (is_large := abs(numbers) >= _EXACT).any() and np.isfinite(numbers[is_large]).any():
         raise InputError(f"{path} has a number of 2**53 or more, which may be rounded. Use NPY.")
@@ -51,6 +52,21 @@ def _without_header(path: str) -> Array | None:
             return np.loadtxt(io.StringIO(text), delimiter="," if "," in text else None, ndmin=2)
         except (ValueError, UserWarning):
             return None
+
+
+def _without_blanks(table: Table) -> Table:
+    """Without empty rows, and the column that a separator at each line's end makes. In an only
+    column, an empty row before the last number is a gap, and stays to be refused."""
+    is_filled = {
+        name: (table[name].texts.str.strip_chars() != "").to_numpy()[table[name].codes]
+        for name in table.names
+    }
+    if "" in is_filled and not is_filled[""].any():
+        table = table.without("")
+    is_kept = np.any([*is_filled.values()], axis=0)
+    if len(table.names) == 1:
+        is_kept = np.logical_or.accumulate(is_kept[::-1])[::-1]
+    return table.where(is_kept)
 
 
 def _column(table: Table, name: str) -> Array:

@@ -16,6 +16,8 @@ from tests.support import ROOT, command
         ("\ufeff1.5e+00,2\n3,-4\n", [[1.5, 2], [3, -4]]),
         ("1\t2\n3\t4\n", [[1, 2], [3, 4]]),
         ("a;e\n1,5;2\n3;-4\n", [[1.5, 2], [3, -4]]),
+        ("a,b,\n1,2,\n \n,,\n3,4,\n\n", [[1, 2], [3, 4]]),
+        ("a\n1\n\n\n", [1]),
         ('"a","b"\n1,2\n', [[1, 2]]),
     ],
 )
@@ -29,6 +31,7 @@ def test_with_and_without_a_header(text, wanted, tmp_path):
     ("text", "message"),
     [
         ("a,b\n1,2\n3,\n", 'line 3: b is "", and must be a number'),
+        ("a\n1\n\n2\n", 'line 3: a is ""'),
         ("a\n1\nn/a\n", 'line 3: a is "n/a"'),
         ("1;2\n3;4\n", "starts with numbers"),
         ("9007199254740993\n", "may be rounded"),
