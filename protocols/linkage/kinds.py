@@ -119,7 +119,15 @@ KINDS = {
     ),
 }
 
-BLOCK_KINDS = (*KINDS, "year", "initial", *(f"first{length}" for length in range(2, 10)))
+COMPARED_AS = {kind: kind for kind in KINDS} | {
+    "category": "exact",
+    "phone": "digits",
+    "company": "text",
+    "verbatim": "exact",
+}
+"""Each kind that a user can name. The last four are read in their own way, and then are another."""
+
+BLOCK_KINDS = (*COMPARED_AS, "year", "initial", *(f"first{length}" for length in range(2, 10)))
 
 
 def is_numeric(kind: str) -> bool:

@@ -11,7 +11,14 @@ from dataclasses import dataclass, field
 from typing import LiteralString
 
 from mpc import InputError
-from protocols.linkage.kinds import BLOCK_KINDS, CHARACTERS, KINDS, is_exact, is_numeric
+from protocols.linkage.kinds import (
+    BLOCK_KINDS,
+    CHARACTERS,
+    COMPARED_AS,
+    KINDS,
+    is_exact,
+    is_numeric,
+)
 
 HOLDERS = ("alice", "bob")
 DISTANCES = ("levenshtein", "osa", "damerau")
@@ -32,12 +39,19 @@ class Method:
 
     method: LiteralString = field(init=False)
     fields: tuple[LiteralString, ...]
+    """The kind that each is compared as. They may be given as any of `COMPARED_AS`."""
+    kinds: tuple[LiteralString, ...] = field(init=False)
+    """As they were given, so that holders who would read a field differently are told."""
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.fields) <= MAX_FIELDS:
             raise InputError(f"Give 1 to {MAX_FIELDS} fields.")
         for kind in self.fields:
-            check_choice("A field's kind", kind, KINDS)
+            check_choice("A field's kind", kind, COMPARED_AS)
+        if self.fields == ("category",):
+            raise InputError("A category alone tells no people apart. Compare other fields too.")
+        object.__setattr__(self, "kinds", self.fields)
+        object.__setattr__(self, "fields", tuple(COMPARED_AS[kind] for kind in self.fields))
 
     @classmethod
     def options(cls) -> list[str]:

@@ -28,7 +28,7 @@ from protocols.linkage.matcher.workers import check_cluster
 from protocols.linkage.methods import HOLDERS, Embedding
 from protocols.linkage.records import Records
 from protocols.linkage.records.diagnosis import explain, explain_unseen
-from protocols.linkage.settings import Settings, as_embedding
+from protocols.linkage.settings import Settings, as_embedding, as_keys
 from protocols.tables.text import counted
 from protocols.tables.writer import check_csv_path
 
@@ -136,7 +136,7 @@ class Job:
         def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
             settings = self._settings(writes_table=not hide_links)
             keys.check_options(count_only, pad_to, hide_links)
-            if len(settings.fields) == 1 and not is_exact(settings.fields[0]):
+            if len(settings.fields) == 1 and not is_exact(as_keys(settings).fields[0]):
                 tell([_SINGLE_FIELD_NOTE])
             self._load(keep_empty=True)
             inputs = dict(self.records)

@@ -109,8 +109,9 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
         metavar="COL:KIND",
         multiple=True,
         required=True,
-        help="A column to compare, as name, text, date, digits or exact. With two files, any COL "
-        "may be COL_A=COL_B. The matcher gives the kinds alone.",
+        help="A column to compare, as name, text, company, date, digits, phone, category, exact or "
+        "verbatim. COL+COL:exact is one key. With two files, any COL may be COL_A=COL_B. The "
+        "matcher gives the kinds alone.",
     )
     @option("--missing", metavar="TEXT", multiple=True, help="A text, such as NA, for no value.")
     @option(

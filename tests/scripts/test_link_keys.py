@@ -147,3 +147,19 @@ def test_if_one_holder_cannot_write_neither_replaces_its_file(tmp_path, party_op
         finish(matcher, 3)
     assert mine.read_text() == "the last run's"
     assert [path.name for path in tmp_path.glob("*.out*")] == ["alice.out"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", [[], ["--matcher"], ["--no-matcher", "--method=scored"]])
+@pytest.mark.parametrize("field", ["tel:phone", "site+key:verbatim", "firm:company"])
+def test_the_kinds_that_are_read_in_their_own_way(tmp_path, field, mode):
+    forms = {"a": "+49 30 {},{} Ltd", "b": "030/{},{} GmbH"}
+    firms = ["Northwind", "Blue Harbour", "Calmore Foods", "Elmton Engineering", "Oakwell"]
+    for name, form in forms.items():
+        rows = (
+            f"{i},N,7C{'aAbBc'[i]},{form.format(7919 * (i + 30), f)}" for i, f in enumerate(firms)
+        )
+        (tmp_path / f"{name}.csv").write_text("\n".join(["id,site,key,tel,firm", *rows]))
+    tables = tmp_path / "a.csv", tmp_path / "b.csv"
+    output = finish(start("run", *tables, "--id=id", f"--field={field}", *mode))[0]
+    assert [line[:3] for line in output.splitlines()[1:]] == [f"{i},{i}" for i in range(5)]

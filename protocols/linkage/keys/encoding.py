@@ -1,4 +1,4 @@
-"""A holder's work before it connects, where the peer cannot time it: sketches, weights and keys."""
+"""A holder's work before it connects, where the peer cannot time it: weights, keys and decoys."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.linkage.keys.fields import Field
+from protocols.linkage.keys.decoys import decoy_rates
+from protocols.linkage.keys.fields import Field, fields_of
 from protocols.linkage.keys.match_keys import KeyValues, as_join_keys, hashed
 from protocols.linkage.planning import check_padding
 from protocols.linkage.records import Records, Values
@@ -25,6 +26,7 @@ class Encoded:
     padded_rows: int
     fields: list[Field]
     key_values: KeyValues
+    decoy_rates: Array
     id_keys: Array
     """For the one plain join that a single exact field takes. Otherwise all are masked."""
 
@@ -39,9 +41,10 @@ def encode(records: Records, pad_to: int | None, sizes_only: bool = False) -> En
     if records.kinds == ("exact",) and not sizes_only:
         id_keys = _id_keys(_padded(records.fields[0], rows))
     elif not sizes_only:
-        pairs = zip(records.fields, records.kinds, strict=True)
-        fields = [Field.of(_padded(values, rows), kind) for values, kind in pairs]
-    return Encoded(records, ids, rows, fields, KeyValues(fields), id_keys)
+        fields = fields_of([_padded(values, rows) for values in records.fields], records.kinds)
+    values = KeyValues(fields)
+    decoys = decoy_rates(fields, values, len(ids))
+    return Encoded(records, ids, rows, fields, values, decoys, id_keys)
 
 
 def _padded(values: Values, rows: int) -> Values:

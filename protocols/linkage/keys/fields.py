@@ -1,12 +1,13 @@
 """A holder's field: a sketch for each row, and what agreeing with it is worth.
 
 Weights are whole bits, log₂(m / u), by the model of Fellegi and Sunter: m is the share of matches
-that reach a level of agreement, and u the share of strangers. The m are constants. A holder
-estimates the u from its own file, for at most `RARITIES` classes of values from common to rare, so
-that a link says little about how common its value is there.
+that reach a level of agreement, and u the share of strangers. The m are usual rates, which
+fitting.py corrects. A holder estimates the u from its own file, for at most `RARITIES` classes of
+values from common to rare, so that a link says little about how common its value is there.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,11 +15,16 @@ from mpc.typing import Array
 from protocols.linkage import households
 from protocols.linkage.keys import sketches
 from protocols.linkage.kinds import KINDS, is_exact
-from protocols.linkage.records import Values
+from protocols.linkage.records import Values, are_ids
 
 RARITIES = 4
 
 _YEAR_BITS, _MONTH_BITS = 6, 10
+_USUAL_CATEGORY, _OTHER_CATEGORY = 10, -4
+"""The weights of a category that occurs once, and of two that differ."""
+_MOST_ROWS_OF_AN_ID = 4
+_WHOLE_ID, _OTHER_PART = 20, -32
+"""What an id of several fields gains, and the weight of a part that differs."""
 _PAIRS = 1 << 17
 _PRIOR_PAIRS = 2
 """The usual u counts as much as this many pairs that were seen at its level."""
@@ -49,9 +55,16 @@ class Field:
         sketch, limits = sketches.sketches(values.texts, kind), sketches.limits(sizes, kind)
         equal, words = np.zeros(len(sizes), int), 1 + values.is_personal
         if (is_used := counts > 0).any():
-            rarity = _rarity(counts[is_used], sizes[is_used], kind, words)
+            rarity = _rarity(counts[is_used], sizes[is_used], kind, values.is_personal)
             equal[is_used] = np.maximum(1, np.rint(_in_classes(rarity, counts[is_used])))
         close, far = _near_weights(sketch, limits, equal, counts, kind, words)
+        is_personal = households.are_personal(kind, sizes, values.is_personal)
+        if is_exact(kind):  # Unequal values count as far. Between ids, that is no evidence.
+            limits, far = (
+                (limits[0], limits[1] + 1),
+                far + _OTHER_CATEGORY * (not values.is_personal),
+            )
+            is_personal &= counts <= _MOST_ROWS_OF_AN_ID
 
         def by_row(each: Array) -> Array:
             return each.astype(np.int8)[values.codes]
@@ -63,11 +76,22 @@ class Field:
             by_row(equal),
             (by_row(limits[0]), by_row(limits[1])),
             (by_row(close), by_row(far)),
-            by_row(households.are_personal(kind, sizes, values.is_personal)),
+            by_row(is_personal),
         )
 
 
-def _rarity(counts: Array, sizes: Array, kind: str, words: int) -> Array:
+def fields_of(values: Sequence[Values], kinds: Sequence[str]) -> list[Field]:
+    """Where all fields are exact, and only together tell the people apart, they are one id."""
+    fields = list(map(Field.of, values, kinds))
+    if not all(map(is_exact, kinds)) or any(v.is_personal for v in values) or not are_ids(values):
+        return fields
+    is_whole = np.all([each.is_present for each in values], axis=0)
+    fields[0] = replace(fields[0], equal=fields[0].equal + np.int8(_WHOLE_ID) * is_whole)
+    other = np.full(len(is_whole), _OTHER_PART, np.int8)
+    return [replace(field, weights=(other, other)) for field in fields]
+
+
+def _rarity(counts: Array, sizes: Array, kind: str, is_personal: bool) -> Array:
     """−log₂ of the share of strangers who have each value.
 
     A value seen r times is expected in (r + 1)·N(r + 1) / N(r) other rows, where N(r) values are
@@ -75,10 +99,13 @@ def _rarity(counts: Array, sizes: Array, kind: str, words: int) -> Array:
     """
     rows, model, seen = int(counts.sum()), KINDS[kind].weights, np.bincount(counts, minlength=4)
     shares = (counts - 1) / rows
-    if is_exact(kind):  # An id that only one row has is worth more than any other field.
+    if (
+        is_exact(kind) and is_personal
+    ):  # An id that only one row has is worth more than any other field.
         shares[counts == 1] = 2.0**-model.usual
     else:
-        shares[counts == 1] = (2 * seen[2] + 1) / (seen[1] * rows + 2 ** (model.usual * words))
+        usual = _USUAL_CATEGORY if is_exact(kind) else model.usual * (1 + is_personal)
+        shares[counts == 1] = (2 * seen[2] + 1) / (seen[1] * rows + 2**usual)
         shares[counts == 2] = (3 * seen[3] + 2) / ((seen[2] + 2) * rows)
     most = np.minimum(model.most, model.per_character * sizes)
     if kind == "date":

@@ -23,7 +23,7 @@ _USUAL = {
     2: "ww -w w- hw tw wh wt",
     3: "www --w w-w -ww ww- wwh wwt hhw ttw whh hwh wtt twt",
 }
-_LOOSE = {1: "", 2: "hh tt", 3: "hhh w-t -wt w-h -wh wh- hw- wt- tw- w-- -w-"}
+_LOOSE = {1: "", 2: "hh tt", 3: "hhh w-t -wt w-h -wh wh- hw- wt- tw- w-- -w- hht tht ttt"}
 """The keys of one, two or three main fields, with a piece or - for each. Where three fields are
 two names and a date, `wtt` is a name, the other's last letter, and the month and day."""
 _SLACK = 3
@@ -49,8 +49,8 @@ class Key:
 
 
 Family = tuple[Key, ...]
-"""A key and, if that is another one, the same with the two names swapped. Either of alice's can
-meet either of bob's."""
+"""A key and, if that is another one, the same with the two names swapped. Either of one holder's
+can meet either of the other's."""
 
 
 def choose_keys(kinds: Sequence[str], rows: int) -> list[Family]:
@@ -142,9 +142,9 @@ class KeyValues:
             role = f"{'name' if part.field in _names(kinds) else part.field} {part.piece}"
             self._parts[part] = hashed(pieces.texts, role), lengths(pieces.texts) > 0, pieces.codes
 
-    def __call__(self, key: Key) -> tuple[Array, Array]:
+    def __call__(self, key: Key, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """For each row, its hash as two words, and whether the row has every part of the key."""
-        parts = [self._parts[part] for part in key.parts]
+        parts = [(*self._parts[part][:2], self._parts[part][2][rows]) for part in key.parts]
         return (
             np.sum([hashes[codes] for hashes, _, codes in parts], axis=0),
             np.all([is_present[codes] for _, is_present, codes in parts], axis=0),

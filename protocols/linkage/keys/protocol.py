@@ -10,7 +10,7 @@ from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.linkage import bands
 from protocols.linkage.keys import decision
-from protocols.linkage.keys.candidates import Batch, batches, best_candidates
+from protocols.linkage.keys.candidates import Batch, Roles, batches, best_candidates
 from protocols.linkage.keys.decision import BAND
 from protocols.linkage.keys.declaration import declaration
 from protocols.linkage.keys.encoding import MAX_ROWS, Encoded, encode
@@ -26,10 +26,10 @@ _DOUBT_BITS = 20
 
 
 class SecretLinks(NamedTuple):
-    """A band for each of alice's rows, and where that is not 0, the number of bob's row."""
+    """A band for each of the seeker's rows, and where that is not 0, the owner's row's number."""
 
     order: Array | None
-    """Which of her rows is at each place. It is uniform, and alice alone knows it."""
+    """Which of its rows is at each place. It is uniform, and the seeker alone knows it."""
     band: mpc.Secret
     number: mpc.Secret
 
@@ -98,7 +98,7 @@ def link_by_keys(
             return int(s.reveal((links.band != 0).to_shares(2**32).sum()))
         if hide_links:
             return _half(s, own, links, numbering, seed)
-        return _opened(s, links, numbering, seed)
+        return _opened(s, Roles.of(plan.sizes), links, numbering, seed)
 
 
 def hidden_links(s: mpc.Session, own: Encoded, settings: Keys) -> tuple[AlignedIds, mpc.Secret]:
@@ -129,6 +129,8 @@ def _planned(
     if theirs > MAX_ROWS:
         raise mpc.PeerError.malformed(s.peer, "number of records")
     sizes = (rows, theirs) if s.me == "alice" else (theirs, rows)
+    if Roles.of(sizes).owner != "bob":
+        numbering = s.number_rows(rows, owner="alice")
     work = planned_work(settings, sizes, numbering.type.bits)
     plan = KeysPlan.of(sizes, work, s.network)
     if own.records.announce:
@@ -139,7 +141,8 @@ def _planned(
 def planned_work(settings: Keys, sizes: tuple[int, int], number_bits: int) -> list[Batch]:
     """The batches of keys to look up. There are none where one plain join does."""
     is_one_join = settings.fields == ("exact",) or not all(sizes)
-    return [] if is_one_join else list(batches(settings.fields, sizes, number_bits))
+    in_roles = Roles.of(sizes).in_order(sizes)
+    return [] if is_one_join else list(batches(settings.fields, in_roles, number_bits))
 
 
 def _secret_links(
@@ -153,20 +156,20 @@ def _secret_links(
     with s.section("seed"):
         seed = Seed.agree(s)
     if not work:
-        return seed, _equal_ids(s, own.id_keys, numbering)
+        return seed, _equal_ids(s, Roles.of(sizes), own.id_keys, numbering)
     return seed, _scored_links(s, own, settings, numbering, sizes, work)
 
 
-def _equal_ids(s: mpc.Session, keys: Array, numbering: mpc.Numbering) -> SecretLinks:
+def _equal_ids(s: mpc.Session, roles: Roles, keys: Array, numbering: mpc.Numbering) -> SecretLinks:
     """One plain join."""
-    order = mpc.Random().permutation(len(keys)) if s.me == "alice" else None
+    order = mpc.Random().permutation(len(keys)) if s.me == roles.seeker else None
     s.progress("Joining the ids", 0, 1)
     with s.section("join"):
         found, number = s.join(
             keys if order is None else keys[order],
             numbering.numbers,
             numbering.type,
-            owner="bob",
+            owner=roles.owner,
             skip_repeats=True,
         )
     s.progress("Joining the ids", 1, 1)
@@ -181,15 +184,21 @@ def _scored_links(
     sizes: tuple[int, int],
     work: Sequence[Batch],
 ) -> SecretLinks:
+    roles = Roles.of(sizes)
     best = best_candidates(
-        s, own.fields, own.key_values, settings.agreeing, numbering.numbers, work
+        s, roles, own.fields, own.key_values, settings.agreeing, numbering.numbers, work
     )
     s.progress("Choosing the links", 0, 2)
+    with s.section("fit"):
+        claims = decision.claims(best, settings.fields, sizes)
     with s.section("one to one"):
-        order, claims = decision.one_to_one(s, best)
+        order, claims = decision.one_to_one(s, claims, roles.seeker)
     s.progress("Choosing the links", 1, 2)
     with s.section("bands"):
         band = decision.bands(claims, sizes, decision.sampled_pairs(s, own.fields, len(own.ids)))
+        theirs = sum(sizes) - own.padded_rows
+        false = decision.expected_false(own.decoy_rates, len(own.ids), own.padded_rows, theirs)
+        band = mpc.minimum(band, decision.highest_bands(s, claims, false))
     s.progress("Choosing the links", 2, 2)
     return SecretLinks(order, band, claims.number)
 
@@ -205,12 +214,14 @@ def _half(
     return AlignedIds(seed.key("run")[:16].hex(), numbering.size, {s.me: by_id})
 
 
-def _opened(s: mpc.Session, links: SecretLinks, numbering: mpc.Numbering, seed: Seed) -> Links:
-    """Both see each place's band. Alice knows her row at each place, and bob is told his linked
-    ones. The places are in a uniform order, so that shows neither where the other's row is."""
+def _opened(
+    s: mpc.Session, roles: Roles, links: SecretLinks, numbering: mpc.Numbering, seed: Seed
+) -> Links:
+    """Both see each place's band. The seeker knows its row at each place, and the owner is told its
+    linked ones. The places are in a uniform order, so neither sees where the other's row is."""
     opened = s.reveal(links.band, random=True)
     places = np.flatnonzero(opened)
-    numbers = s.reveal(mpc.where(links.band, links.number, 0), to="bob", random=True)
+    numbers = s.reveal(mpc.where(links.band, links.number, 0), to=roles.owner, random=True)
     tokens = seed.random("tokens").bytes(TOKEN_BYTES * len(places)).reshape(-1, TOKEN_BYTES)
     scores = bands.probabilities(opened[places])
     if links.order is not None:

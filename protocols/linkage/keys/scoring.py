@@ -1,12 +1,12 @@
-"""The circuit that scores a candidate: one of alice's rows, and the row of bob's that a key found.
+"""The circuit that scores a candidate: one of the seeker's rows, and the owner's that a key found.
 
     score = the weight of the fields that are whole in the key + Σ the weight of each other field
 
 A field weighs 0 if either value is missing. If they are equal it has the lesser of the holders'
-weights, and if they are close, far or different, alice's weight for that. The score is 0 where
+weights, and if they are close, far or different, the seeker's weight for that. The score is 0 where
 
 - a field that must agree is neither equal nor close, or
-- the two may be people of one household, by the rule of households.py.
+- the two are people of one household, by the rule of households.py.
 
 A holder's side of a candidate is a row of bytes, with numbers of the widths below end to end.
 """
@@ -16,7 +16,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 
@@ -28,11 +28,17 @@ from protocols.linkage.keys import sketches
 from protocols.linkage.keys.sketches import START
 from protocols.linkage.kinds import KINDS, is_exact
 
-EQUAL, INCOMPLETE, DIFFERING, SINGLE = PATTERNS = range(4)
+EQUAL, INCOMPLETE, DIFFERING, SINGLE, HOUSEHOLD = PATTERNS = range(5)
 """A candidate is equal in all fields, or in all that both have, or it differs in one. Or else they
-have just one of several fields in common. Ids do not count here."""
+have just one of several fields in common, or may be housemates. Ids do not count here."""
+
+LEVEL_BITS, MISSING = 3, 4
+"""A field's level is 0 to 3 for equal, close, far and different values, or `MISSING`."""
 
 _WEIGHT_BITS, _LIMIT_BITS = 6, 4
+
+Side = Literal["seeker", "owner"]
+"""The holder who looks its keys up, and the one in whose file they are looked up."""
 
 Entry = tuple[str, int]
 """What a number is, and for which compared field. That is `KEY` for the key's whole fields."""
@@ -56,28 +62,28 @@ class Circuit:
         """The kinds of the fields that are whole in the key, and so equal."""
         return list((Counter(self.kinds) - Counter(self.compared)).elements())
 
-    def widths(self, holder: str) -> dict[Entry, int]:
+    def widths(self, side: Side) -> dict[Entry, int]:
         widths = {("equal", KEY): self.score_type.bits}
-        widths |= {("number", KEY): self.number_bits} if holder == "bob" else {("personal", KEY): 1}
+        widths |= {("number", KEY): self.number_bits} if side == "owner" else {("personal", KEY): 1}
         for place, kind in enumerate(self.compared):
             bits = {
                 "sketch": KINDS[kind].sketch_bits,
                 "equal": KINDS[kind].weights.most.bit_length(),
             }
-            if holder == "alice":
+            if side == "seeker":
                 bits |= {"close limit": _LIMIT_BITS, "far limit": _LIMIT_BITS}
                 bits |= {"close": _WEIGHT_BITS, "far": _WEIGHT_BITS, "must": 1, "personal": 1}
             widths |= {(name, place): width for name, width in bits.items()}
         return widths
 
-    def row_bytes(self, holder: str) -> int:
-        return -(-sum(self.widths(holder).values()) // 8)
+    def row_bytes(self, side: Side) -> int:
+        return -(-sum(self.widths(side).values()) // 8)
 
-    def packed(self, holder: str, numbers: Mapping[Entry, Array]) -> Array:
+    def packed(self, side: Side, numbers: Mapping[Entry, Array]) -> Array:
         """A holder's rows of bytes."""
-        size = self.row_bytes(holder)
+        size = self.row_bytes(side)
         words, start = np.zeros((len(numbers["equal", KEY]), size // 8 + 2), "<u8"), 0
-        for entry, width in self.widths(holder).items():
+        for entry, width in self.widths(side).items():
             bits = numbers[entry].astype(np.uint64) & (1 << width) - 1
             word, shift = divmod(start, 64)
             words[:, word] |= bits << shift
@@ -85,23 +91,23 @@ class Circuit:
             start += width
         return words.view(np.uint8)[:, :size]
 
-    def __call__(self, alice: Secret, bob: Secret) -> tuple[Secret, Secret, Secret]:
-        """Each candidate's score, its pattern, and the number of bob's row. A row of zeros from
-        bob, which is what a key that found nothing gives, has the score 0."""
-        columns = (side[:, i] for side in (alice, bob) for i in range(side.shape[1]))
+    def __call__(self, seeker: Secret, owner: Secret) -> tuple[Secret, ...]:
+        """Each candidate's score, its pattern, the number of the owner's row, and the level of each
+        compared field. A row of zeros, which a key that found nothing gives, has the score 0."""
+        columns = (side[:, i] for side in (seeker, owner) for i in range(side.shape[1]))
         return _score(self, *columns)
 
 
 @mpc.fuse
-def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, Secret, Secret]:
-    split = circuit.row_bytes("alice")
-    a = _unpacked(columns[:split], circuit.widths("alice"))
-    b = _unpacked(columns[split:], circuit.widths("bob"))
+def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, ...]:
+    split = circuit.row_bytes("seeker")
+    a = _unpacked(columns[:split], circuit.widths("seeker"))
+    b = _unpacked(columns[split:], circuit.widths("owner"))
     signed = mpc.Int(max(circuit.score_type.bits + 1, _WEIGHT_BITS))
     terms = [mpc.minimum(a["equal", KEY], b["equal", KEY]).astype(signed)]
     no = a["personal", KEY] & 0
     forbidden, differs, lacks, personal = [no], [no], [no], [a["personal", KEY]]
-    conflicts = [no]
+    conflicts, opposed, levels = [no], [no], []
     names = [no] + [~no] * circuit.in_key.count("name")
     at_one_address = [~no if any(map(households.is_address, circuit.in_key)) else no]
     for place, kind in enumerate(circuit.compared):
@@ -109,29 +115,36 @@ def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, Secret, Secret]:
         is_present = (a["equal", place] != 0) & (b["equal", place] != 0)
         is_equal, is_close = distance == 0, distance <= a["close limit", place]
         close, far = (a[name, place].view(mpc.Int(_WEIGHT_BITS)) for name in ("close", "far"))
-        weight = mpc.where(distance <= a["far limit", place], far, KINDS[kind].weights.different)
+        is_far = distance <= a["far limit", place]
+        weight = mpc.where(is_far, far, KINDS[kind].weights.different)
         weight = mpc.where(is_close, close, weight).astype(signed)
         equal = mpc.minimum(a["equal", place], b["equal", place]).astype(signed)
         terms.append(mpc.where(is_equal | ~is_present, equal, weight))
         agrees, conflict = is_present & is_close, is_present & ~is_close
         forbidden.append(conflict & a["must", place])
         personal.append(agrees & (a["personal", place] & ~is_shorter))
+        is_different, is_unequal = is_present & ~is_far, is_present & ~is_equal
+        levels.append(_joined([is_unequal ^ conflict ^ is_different, conflict, ~is_present]))
         conflicts += [conflict] * households.tells_housemates_apart(kind)
+        opposed += [is_different] * households.tells_housemates_apart(kind)
         at_one_address += [agrees] * households.is_address(kind)
         if kind == "name":
             # A name's far limit is one more than its length, up to a cap.
             names.append(agrees & (is_equal | (a["far limit", place] > households.SHORT_NAME + 1)))
         if not is_exact(kind):
-            differs.append(is_present & ~is_equal)
+            differs.append(is_unequal)
             lacks.append(~is_present)
     signs = _any(at_one_address), _any(conflicts), _any(personal), _count(_joined(names)) >= 2
-    forbidden.append(households.are_housemates(*signs))
+    may_be_housemates = households.may_be_housemates(*signs)
+    are_two = households.are_two_people(circuit.kinds, _count(_joined(conflicts)), _any(opposed))
+    forbidden.append(may_be_housemates & are_two)
     total = _folded(operator.add, terms)
     score = mpc.where(_any(forbidden) | (total < 0), 0, total).astype(circuit.score_type)
     others = len(circuit.kinds) - sum(map(is_exact, circuit.kinds)) - 1
     is_single = _count(_joined(lacks)) >= max(1, others)
     pattern = _joined([is_single | _any(lacks) & ~_any(differs), is_single | _any(differs)])
-    return score, pattern, b["number", KEY]
+    pattern = _joined([mpc.where(may_be_housemates, 0, pattern), may_be_housemates])
+    return score, pattern, b["number", KEY], *levels
 
 
 def _distance(a: Secret, b: Secret, kind: str) -> tuple[Secret, Secret]:
@@ -149,6 +162,9 @@ def _distance(a: Secret, b: Secret, kind: str) -> tuple[Secret, Secret]:
     if kind == "date":
         turned = _joined([xs[place] for place in sketches.SWAPPED_DATE])
         is_turned = ~_any([*unequal[:4], *_parts(turned ^ b)[4 * sketches.SYMBOL_BITS :]])
+        crossed = (_joined([xs[i] ^ ys[i + 1], xs[i + 1] ^ ys[i]]) for i in range(START - 1))
+        swaps = [(each == 0) & d for each, d in zip(crossed, differs[1:], strict=True)]
+        is_turned |= (count == 2) & _any(swaps)
         count, is_shorter = mpc.where(is_turned, is_unlike.astype(count.type), count), _any(gaps)
     else:
         count = mpc.maximum(count, _count(_joined(differs[START:-1])))

@@ -66,7 +66,8 @@ def limits(sizes: Array, kind: str) -> tuple[Array, Array]:
 
 def distances(these: Array, those: Array, kind: str) -> Array:
     """A shorter date is the start of a longer one, and a shorter code its start or end, or else
-    they are not alike at all. Swapping the day and the month is one error."""
+    they are not alike at all. Swapping a date's day and month, or two neighbouring digits of it, is
+    one error."""
     if KINDS[kind].compared_by == "letters":
         return np.bitwise_count(these ^ those)
     if is_exact(kind):
@@ -75,7 +76,9 @@ def distances(these: Array, those: Array, kind: str) -> Array:
     differs = (a != b) & (a != ABSENT) & (b != ABSENT)
     least = count = differs[:, :START].sum(axis=1)
     if kind == "date":
-        count = np.where((a[:, SWAPPED_DATE] == b).all(axis=1), np.minimum(count, 1), count)
+        is_crossed = differs[:, 1:] & (a[:, 1:] == b[:, :-1]) & (a[:, :-1] == b[:, 1:])
+        is_swap = (a[:, SWAPPED_DATE] == b).all(axis=1) | (count == 2) & is_crossed.any(axis=1)
+        count = np.where(is_swap, np.minimum(count, 1), count)
         is_shorter = ((a == ABSENT) != (b == ABSENT)).any(axis=1)
     else:
         least, count = np.sort([count, differs[:, START:-1].sum(axis=1)], axis=0)

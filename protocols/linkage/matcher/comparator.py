@@ -7,13 +7,16 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage import households
 from protocols.linkage.agreement import CLOSE, COSINES, EQUAL, MISSING, SHORTER, U_BY_STEP
 from protocols.linkage.kinds import is_exact, is_numeric
 from protocols.linkage.matcher import outlines
 from protocols.linkage.methods import HOLDERS, Scored
+from protocols.linkage.records import OWN_VALUES
 
 _PRIOR_WEIGHT = 50
 """The prior rates count as so many observed pairs. They decide only in very small files."""
+_NEIGHBOURS_PRIOR = 5
 _IDENTIFYING = 3
 """Rows of one file that are equal in so many fields are one person, and make no value common."""
 _LIKE_STRANGERS = 0.01
@@ -51,7 +54,13 @@ class FieldComparator:
         self.name_orders = np.array(name_orders)
         """The comparison for each field: first as given, then with any two names swapped."""
         self._count_equal_values()
+        self.is_seldom_shared = [self._is_seldom_shared(field) for field in self.fields]
         self.u = np.array([self._u_probabilities(field) for field in self.fields])
+        addresses = [f for f in self.fields if households.is_address(self.kinds[f])]
+        self._addresses = sorted(addresses, key=lambda field: -self.u[field, EQUAL])
+        """From the coarsest to the finest."""
+        pairs = itertools.combinations(self._addresses, 2)
+        self._among_neighbours = {pair: self._bits_among_neighbours(*pair) for pair in pairs}
         self._u_of_single = [self._u_of_single_values(field) for field in self.fields]
 
     def _count_equal_values(self) -> None:
@@ -75,6 +84,11 @@ class FieldComparator:
 
     def _people_with(self, holder: int, field: int) -> Array:
         return np.flatnonzero(self.norms[holder][field] * self.is_counted[holder])
+
+    def _is_seldom_shared(self, field: int) -> bool:
+        """Whether nearly each person of a file has a value of their own, unlike a postcode."""
+        own = [self.values[field][h][self._people_with(h, field)] for h in range(2)]
+        return sum(len(np.unique(each)) for each in own) >= OWN_VALUES * sum(map(len, own))
 
     def lengths(self, field: int) -> Array:
         """For each holder, the share of a date's or code's values that have each length."""
@@ -109,6 +123,26 @@ class FieldComparator:
         if field in self.codes:
             rates[SHORTER] = self._u_of_shorter(field)
         return rates
+
+    def _bits_among_neighbours(self, given: int, field: int) -> Array:
+        """What each level of a field loses where the field `given` is equal.
+
+        People of one postcode often have like addresses. Pairs within one file say how often.
+        """
+        seen = _NEIGHBOURS_PRIOR * self.u[field]
+        for holder in range(2):
+            rows = np.intersect1d(
+                self._people_with(holder, given), self._people_with(holder, field)
+            )
+            values = self.values[given][holder]
+            rows = rows[np.argsort(values[rows], kind="stable")]
+            is_pair = values[rows[1:]] == values[rows[:-1]]
+            these, those = (each[is_pair][: 20 * _SAMPLE] for each in (rows[1:], rows[:-1]))
+            vectors, norms = self.vectors[holder][field], self.norms[holder][field]
+            cosines = _dots(vectors[these], vectors[those]) / (norms[these] * norms[those])
+            seen = seen + np.bincount(np.searchsorted(COSINES, cosines), minlength=MISSING)
+        bits: Array = np.append(np.log2(self.u[field] * seen.sum() / seen).clip(None, 0), 0)
+        return bits
 
     def _u_of_shorter(self, field: int) -> float:
         """Pairs within one file again, of which one value takes a length from the other file."""
@@ -189,6 +223,12 @@ class FieldComparator:
                 if i in self.names:  # The whole names of twins are half alike.
                     least[self.are_personal(i, rows, columns)] = CLOSE
                 bits[number, levels[number] < least] = _FORBIDDEN_BITS
+        for place, field in enumerate(self._addresses):
+            lost = np.zeros(len(rows))
+            for given in self._addresses[:place]:
+                among = self._among_neighbours[given, field][levels[field]]
+                lost = np.where(levels[given] == EQUAL, np.minimum(lost, among), lost)
+            bits[field] += lost
         return bits
 
     def _least_agreement(self, field: int) -> int:

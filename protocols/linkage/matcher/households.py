@@ -37,7 +37,7 @@ def odds_against_match(
         surname = np.array(names)[weights[names].argmax(axis=0)]
         shared[surname, np.arange(len(rows))] = households.SURNAME_SHARED
     for field, kind in enumerate(kinds):
-        if kind == "digits":
+        if kind == "digits" and comparator.is_seldom_shared[field]:
             alice, bob = (each[field][:, 0] for each in comparator.outlines)
             is_long = np.minimum(alice[rows], bob[columns]) >= households.LONG_CODE
             shared[field, is_long] = households.LONG_CODE_SHARED

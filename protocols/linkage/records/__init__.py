@@ -11,6 +11,9 @@ from mpc.typing import Array
 from protocols.linkage.methods import Embedding, Method
 from protocols.linkage.settings import Settings, field_numbers
 
+OWN_VALUES = 0.8
+"""A column of ids has at least so many distinct values for each person."""
+
 
 @dataclass(frozen=True, repr=False)
 class Values:
@@ -23,7 +26,7 @@ class Values:
     texts: list[str]
     codes: Array
     is_personal: bool = False
-    """Whether they are whole names or e-mail addresses, which a household does not share."""
+    """Whether they are ids, whole names or e-mail addresses, which a household does not share."""
 
     @classmethod
     def of(cls, texts: Sequence[str], codes: Array | None = None) -> "Values":
@@ -49,6 +52,16 @@ def same_rows(fields: Sequence[Values]) -> Array:
     return numbers
 
 
+def are_ids(fields: Sequence[Values], others: Sequence[Values] = ()) -> bool:
+    """Whether nearly each person has values of their own in these fields together.
+
+    Rows that are equal in them and in some `others` are one person.
+    """
+    present = np.all([values.is_present for values in fields], axis=0)
+    people = len(np.unique(same_rows([*fields, *others])[present])) if others else present.sum()
+    return bool(len(np.unique(same_rows(fields)[present])) >= OWN_VALUES * people)
+
+
 @dataclass(frozen=True, repr=False)
 class Records:
     """One holder's rows. No part of them leaves the holder."""
@@ -69,6 +82,10 @@ class Records:
     """A cell with letters beyond ASCII, by which the holder can check the file's encoding."""
     empty_ids: tuple[str, ...] = ()
     """The ids of the rows that were left out for having no field. An alignment still has them."""
+    given_kinds: tuple[str, ...] = ()
+    """The kinds as the user named them, where `kinds` has digits for phone, and so on."""
+    hints: tuple[str, ...] = ()
+    """What to try if there are few links."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -83,14 +100,14 @@ class Records:
             records.settings(must_agree=["given"])
         """
         options["must_agree"] = field_numbers(options.get("must_agree", ()), self.columns)
-        return Settings(self.kinds, self.block_kinds, **options)
+        return Settings(self.given_kinds or self.kinds, self.block_kinds, **options)
 
 
 def checked(records: object, settings: Method) -> Records:
     if not isinstance(records, Records):
         raise InputError("A holder's input must come from load_records.")
     blocks = settings.blocks if isinstance(settings, Embedding) else ()
-    if (records.kinds, records.block_kinds) != (settings.fields, blocks):
+    if (records.given_kinds or records.kinds, records.block_kinds) != (settings.kinds, blocks):
         raise InputError(
             "These records have other fields or blocks than the settings. Use records.settings()."
         )

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from mpc import InputError
-from protocols.linkage.kinds import BLOCK_KINDS, KINDS
+from protocols.linkage.kinds import BLOCK_KINDS, COMPARED_AS
 from protocols.tables import fold
 
 
 def field_parts(field: str) -> tuple[str, str]:
     """The column and the kind. The matcher has no columns, and may give the kind alone."""
     column, _, kind = field.rpartition(":")
-    if kind.strip().lower() not in KINDS:
+    if kind.strip().lower() not in COMPARED_AS:
         raise InputError(
-            f"Write the field {field!r:.80} as COL:KIND, where KIND is one of {', '.join(KINDS)}."
+            f"Write the field {field!r:.80} as COL:KIND, where KIND is one of "
+            f"{', '.join(COMPARED_AS)}."
         )
     return column or kind, kind.strip().lower()
 

@@ -35,7 +35,7 @@ def explain_unseen(records: Records) -> Iterator[str]:
     """Notes for a holder who will not see its links, and so cannot tell a poor result."""
     if (repeats := _repeats(records)) and repeats >= _MANY_REPEATS * len(records):
         yield _about_repeats(records, repeats)
-    yield from (f"{records.source}: {note}" for note in _mostly_empty(records))
+    yield from (f"{records.source}: {note}" for note in (*records.hints, *_mostly_empty(records)))
 
 
 def _about_repeats(records: Records, repeats: int, other_remedy: str = "") -> str:
@@ -54,6 +54,7 @@ def _mostly_empty(records: Records) -> Iterator[str]:
 
 def _hints(records: Records) -> Iterator[str]:
     fields = list(zip(records.columns, records.kinds, records.fields, strict=False))
+    yield from records.hints
     yield from _mostly_empty(records)
     if len(fields) > 1:
         order = ", ".join(f"{number} {column}" for number, column in enumerate(records.columns, 1))
@@ -74,7 +75,7 @@ def _hints(records: Records) -> Iterator[str]:
             f"One cell is read as {quoted(records.foreign_text)}. If that is garbled, name the "
             "file's encoding, as `encoding='gbk'`."
         )
-    else:
+    elif not records.hints and {"name", "text"} & {*records.kinds}:
         yield "If the other file's names are garbled, it needs an `encoding=`."
 
 

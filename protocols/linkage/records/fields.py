@@ -1,13 +1,13 @@
 """From a table's columns to the normalised values of fields and blocks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mpc.typing import Array
-from protocols.linkage.kinds import MAX_LETTERS
-from protocols.linkage.records import Values, placeholders, same_rows
+from protocols.linkage.kinds import COMPARED_AS, MAX_LETTERS
+from protocols.linkage.records import Values, are_ids, placeholders, same_rows, variants
 from protocols.linkage.records.normalization import is_whole_name, name_words, normalize
 from protocols.tables import Table, dates, fold
 from protocols.tables.cells import Cells
@@ -15,8 +15,13 @@ from protocols.tables.text import counted, is_rounded, listing, quoted
 
 _GROUP = 20
 """From so many rows on, a value that a large part of them has is worth a note."""
+_FEW_CATEGORIES = 10
 _GARBLED = re.compile("[\xa1-\xff]{4}|[¡-©«¬®¯±-³µ¶¸¹»-¿×÷ƒ‚†‡ˆ‰‹›™]")
 """What the letters of other encodings become when they are read as cp1252."""
+_READINGS: dict[str, Callable[[str], str]] = {
+    "phone": variants.national_number,
+    "company": variants.without_legal_form,
+}
 _ZIP_PLUS_FOUR = re.compile(r"\s*\d{3,5}[- ]\d{4}\s*")
 
 
@@ -37,27 +42,37 @@ class FieldReader:
         self.is_filled = np.zeros(len(table), bool)
         """The rows with something in a field, if only a placeholder."""
         self.foreign_text = ""
+        self.hints: list[str] = []
 
     def note(self, text: str) -> None:
         self.notes[f"{self._table.source}: {text}"] = None
 
     def fields(self, named: Sequence[tuple[str, str]]) -> list[Values]:
         """The values of each column and kind."""
-        kinds = [kind for _, kind in named]
+        kinds = [COMPARED_AS[kind] for _, kind in named]
         columns = [self._cells(name) for name, _ in named]
         fields = []
-        for cells, kind in zip(columns, kinds, strict=True):
-            texts = self._texts(cells, kind, may_be_whole=kinds.count("name") == 1)
-            self.is_filled |= _is_filled(cells, texts, kind)[cells.codes]
-            fields.append(self._without_listed(cells, texts, kind))
+        for cells, (_, given) in zip(columns, named, strict=True):
+            if given == "exact":
+                variants.refuse_case_sensitive_ids(cells)
+            self.hints += variants.better_kinds(cells, given)
+            texts = self._texts(cells, given, may_be_whole=kinds.count("name") == 1)
+            self.is_filled |= _is_filled(cells, texts, given)[cells.codes]
+            fields.append(self._without_listed(cells, texts, given))
         fields = self._without_doubtful_names(columns, fields, kinds)
         self._fields = {(fold(n), kind): v for (n, kind), v in zip(named, fields, strict=True)}
         results = []
-        for number, (cells, kind) in enumerate(zip(columns, kinds, strict=True)):
-            others = fields[:number] + fields[number + 1 :]
+        for number, (cells, (_, given)) in enumerate(zip(columns, named, strict=True)):
+            kind, others = kinds[number], fields[:number] + fields[number + 1 :]
+            if given == "category":  # where no value is too common
+                results.append(fields[number])
+                continue
             values = self._without_common(cells, fields[number], kind, others)
             self._describe(cells, values, kind)
-            results.append(Values(values.texts, values.codes, _is_personal(cells, values)))
+            is_personal = (
+                are_ids([values], others) if kind == "exact" else _is_personal(cells, values)
+            )
+            results.append(Values(values.texts, values.codes, is_personal))
         return results
 
     def block(self, parts: Sequence[tuple[str, str]]) -> Values:
@@ -120,11 +135,11 @@ class FieldReader:
         cells.tolerate(rounded, "which a spreadsheet has rounded", remedy, most=0.5)
         if kind == "date":
             return dates.read_dates(cells, self._date_options)
-        texts = (
-            _names(cells, may_be_whole)
-            if kind == "name"
-            else [normalize(t, kind) for t in cells.texts]
-        )
+        if kind == "name":
+            texts = _names(cells, may_be_whole)
+        else:
+            reading = _READINGS.get(kind, str)
+            texts = [normalize(reading(text), COMPARED_AS[kind]) for text in cells.texts]
         long = [i for i, text in enumerate(texts) if len(text) - text.count(" ") > MAX_LETTERS]
         cells.tolerate(long, f"which has more than {MAX_LETTERS} letters", "Shorten it.")
         for index in (*rounded, *long):
@@ -132,8 +147,10 @@ class FieldReader:
         return texts
 
     def _without_listed(self, cells: Cells, texts: list[str], kind: str) -> Values:
-        found = placeholders.listed(cells.texts, texts, kind)
-        if kind == "name":
+        found = placeholders.listed(cells.texts, texts, COMPARED_AS[kind])
+        if kind == "verbatim":
+            texts = [t and variants.as_written(c) for t, c in zip(texts, cells.texts, strict=True)]
+        elif kind == "name":
             found += placeholders.in_another_case(cells.texts, texts)
         elif kind == "date":
             words = [
@@ -193,6 +210,8 @@ class FieldReader:
         counts = np.bincount(values.codes[values.is_present], minlength=1)
         if not counts.any():
             self.note(f"{quoted(cells.name)} has no {kind} in any row.")
+        elif kind == "exact" and np.count_nonzero(counts) <= _FEW_CATEGORIES:
+            return  # such as sex
         elif kind != "text" and counts.max() >= max(_GROUP, len(self._table) / 5):
             cell = cells.texts[cells.codes[(values.codes == counts.argmax()).argmax()]]
             if fold(cell) not in self._not_missing:

@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mpc import InputError
+from protocols.linkage.kinds import COMPARED_AS
 from protocols.linkage.methods import MAX_RECORDS, check_choice
 from protocols.linkage.records import Records
 from protocols.linkage.records.columns import block_parts, field_parts
 from protocols.linkage.records.fields import FieldReader
 from protocols.linkage.records.repeats import check_same_people, commonest
+from protocols.linkage.records.variants import with_key
 from protocols.tables import ReadOptions, Source, Table, dates, fold, read_table
 from protocols.tables.sources import DATE_ORDERS
 from protocols.tables.text import counted
@@ -35,7 +37,7 @@ def load_records(
     Args:
         source: A file, or a pandas or polars frame.
         id: The column that names each person. Rows with one id become one record.
-        fields: The columns to compare, each as `COL:KIND`.
+        fields: The columns to compare, each as `COL:KIND`, or `COL+COL:exact` for one key.
         blocks: For each pass, `COL` or `COL:year`, or several of these joined by `+`.
         date_order, latest_year, date_origin: How to read dates, in place of those in `options`.
         missing: Texts that stand for no value, as an empty cell and Unknown do.
@@ -49,8 +51,12 @@ def load_records(
     check_choice("`date_order=`", date_order or "dmy", DATE_ORDERS)
     named = [field_parts(field) for field in fields]
     parts = [*named, *(part for block in blocks for part in block_parts(block, named))]
-    wanted = [id, *(column for column, _ in parts)]
-    table = read_table(source, list({fold(c): c for c in wanted}.values()), options=options)
+    keys = [column for column, kind in named if _may_be_key(column, kind)]
+    wanted = [id, *(column for column, _ in parts if column not in keys)]
+    optional = [name for key in keys for name in (key, *key.split("+"))]
+    table = read_table(
+        source, list({fold(c): c for c in wanted}.values()), optional=optional, options=options
+    )
     table = replace(
         table,
         date_order=date_order or table.date_order,
@@ -58,6 +64,11 @@ def load_records(
         date_origin=date_origin or table.date_origin,
     )
     return records_of(table, id, fields, blocks, missing, not_missing, keep_empty)
+
+
+def _may_be_key(column: str, kind: str) -> bool:
+    """Whether it stands for several columns, unless the table has one of that very name."""
+    return "+" in column and COMPARED_AS[kind] == "exact"
 
 
 def records_of(
@@ -80,6 +91,9 @@ def records_of(
             f"{table.source} has {counted(len(table), 'row')}. A linkage takes 1 to "
             f"{MAX_RECORDS:,}."
         )
+    for column, kind in named:
+        if _may_be_key(column, kind) and column not in table:
+            table = with_key(table, column, kind, {*map(fold, missing)})
     ids, people = table.people(id)
     date_options = dates.DateOptions(table.date_order, table.latest_year, table.date_origin)
     reader = FieldReader(table, date_options, missing, not_missing)
@@ -110,7 +124,7 @@ def records_of(
         reader.note(f"no block covers {counted(lost, 'row')}, for lack of a value to block on.")
     return Records(
         [ids[row] for row in rows.tolist()],
-        tuple(kind for _, kind in named),
+        tuple(COMPARED_AS[kind] for _, kind in named),
         tuple(each.take(rows) for each in values),
         tuple(tuple(kind for _, kind in parts) for parts in passes),
         tuple(key.take(rows) for key in keys),
@@ -119,4 +133,6 @@ def records_of(
         source=table.source,
         foreign_text=reader.foreign_text,
         empty_ids=() if keep_empty else tuple(ids[r] for r in np.flatnonzero(~is_filled)),
+        given_kinds=tuple(kind for _, kind in named),
+        hints=tuple(reader.hints),
     )

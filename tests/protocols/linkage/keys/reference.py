@@ -5,7 +5,9 @@ It shares the holders' local work with the protocol, and none of the steps on se
 
 import numpy as np
 
-from protocols.linkage.keys.fields import Field
+from protocols.linkage.keys.decision import expected_false
+from protocols.linkage.keys.decoys import decoy_rates
+from protocols.linkage.keys.fields import fields_of
 from protocols.linkage.keys.match_keys import KeyValues, choose_keys
 from protocols.linkage.keys.sketches import ABSENT, distances, lengths, mixed
 from protocols.linkage.kinds import KINDS
@@ -14,12 +16,21 @@ from protocols.linkage.kinds import KINDS
 def link_in_the_clear(a, b, agreeing=(), pad_to=None):
     """The probability of each link, by its pair of ids."""
     sizes = (pad_to, pad_to) if pad_to else (len(a), len(b))
-    score, pattern, partner = best_candidates(a, b, agreeing, max(sizes))
+    if sizes[0] > 1.25 * sizes[1]:
+        return {pair[::-1]: p for pair, p in link_in_the_clear(b, a, agreeing).items()}
+    alice, bob = (fields_of(r.fields, r.kinds) for r in (a, b))
+    raw, pattern, partner, *levels = best_candidates(alice, bob, agreeing, max(sizes))
+    bits = int(np.ceil(np.log2(max(sizes))))
+    score = fitted(raw, (raw >= bits + 2) & (pattern != 4), levels, a.kinds)
     order = np.argsort(-score, kind="stable")[: np.count_nonzero(score)]
     rows = order[np.unique(partner[order], return_index=True)[1]]
-    lowest, links = max(9, int(np.ceil(np.log2(max(sizes)))) - 1), {}
-    shares = shares_of_pairs(a, b)
-    for each, (least, odds) in enumerate([(9, 2), (9, 2), (9, 0.5), (12, 4)]):
+    lowest, links = max(7, bits - 3), {}
+    shares = [*shares_of_pairs(a, b), 1]
+    false = sum(
+        expected_false(decoy_rates(fields, KeyValues(fields), len(r)), len(r), *own)
+        for fields, r, own in ((alice, a, sizes), (bob, b, sizes[::-1]))
+    )
+    for each, (least, odds) in enumerate([(9, 2), (9, 0.5), (9, 0.5), (12, 4), (7, 1 / 16)]):
         alike = rows[pattern[rows] == each]
         threshold = max(lowest, least)
         while threshold < lowest + 15 and (
@@ -27,11 +38,26 @@ def link_in_the_clear(a, b, agreeing=(), pad_to=None):
             < odds * shares[each] * sizes[0] * sizes[1]
         ):
             threshold += 1
-        for row in alike[score[alike] >= threshold].tolist():
-            margin = score[row] - threshold
-            probability = 0.85 if margin < 3 else 0.98 if margin < 7 else 0.9999
-            links[a.ids[row], b.ids[partner[row]]] = probability
+        ranges = np.minimum((raw[alike] - bits + 2) // 4, 7)
+        claims = np.bincount(ranges[ranges >= 0], minlength=8)
+        highest = (false[each] - 400 <= np.outer([120, 16, 1], claims)).sum(axis=0)
+        highest[1:] = highest[1:].clip(each != 4)
+        bands = np.digitize(score[alike] - threshold, [0, 3, 7]).clip(0, highest[ranges.clip(0)])
+        for row, band in zip(alike[bands > 0].tolist(), bands[bands > 0].tolist(), strict=True):
+            links[a.ids[row], b.ids[partner[row]]] = [0.85, 0.98, 0.9999][band - 1]
     return links
+
+
+def fitted(raw, is_sure, levels, kinds):
+    score = raw.copy()
+    for level, kind in zip(levels, kinds, strict=True):
+        if kind != "exact":
+            usual = np.array([0.15, 0.03, 0.07] if kind in ("name", "text") else [0.08, 0.02, 0.08])
+            counts = np.bincount(level[is_sure], minlength=5)[:4]
+            steps = np.rint(1024 * np.outer([2**0.5, 2**1.5, 2**2.5], usual)) * (counts.sum() + 16)
+            gains = (1024 * counts[1:] + np.rint(16 * 1024 * usual) >= steps).sum(axis=0)
+            score += np.array([0, *gains, 0])[level] * (raw > 0)
+    return score
 
 
 def shares_of_pairs(a, b):
@@ -48,11 +74,12 @@ def shares_of_pairs(a, b):
     return np.maximum([1, (lacks & (common > 1)).mean(), 1, (lacks & (common == 1)).mean()], 1 / 32)
 
 
-def best_candidates(a, b, agreeing, size):
-    alice, bob = (list(map(Field.of, r.fields, r.kinds)) for r in (a, b))
+def best_candidates(alice, bob, agreeing, size):
+    """For each of alice's rows: the score, the pattern, bob's row, and each field's level."""
+    kinds, count = [field.kind for field in alice], len(bob[0].equal)
     own, theirs = KeyValues(alice), KeyValues(bob)
-    best = np.zeros((3, len(a)), int)
-    for family in choose_keys(a.kinds, size):
+    best = np.zeros((3 + len(kinds), len(alice[0].equal)), int)
+    for family in choose_keys(kinds, size):
         table, entries = bobs_table(bob, [theirs(key) for key in family])
         for key in family if len(table) else ():
             hashes, has_key = own(key)
@@ -60,12 +87,11 @@ def best_candidates(a, b, agreeing, size):
             at = np.searchsorted(table, hashes).clip(0, len(table) - 1)
             for number, met in enumerate(family):
                 rows = np.flatnonzero(
-                    has_key & (table[at] == hashes) & (entries[at] // len(b) == number)
+                    has_key & (table[at] == hashes) & (entries[at] // count == number)
                 )
-                columns = entries[at[rows]] % len(b)
-                found = np.array(
-                    [*scored((alice, key, rows), (bob, met, columns), agreeing), columns]
-                )
+                columns = entries[at[rows]] % count
+                score, pattern, levels = scored((alice, key, rows), (bob, met, columns), agreeing)
+                found = np.array([score, pattern, columns, *levels])
                 is_better = found[0] > best[0, rows]
                 best[:, rows[is_better]] = found[:, is_better]
     return best
@@ -96,12 +122,14 @@ def scored(these, those, agreeing):
     names = zeros + sum(alice[f].kind == "name" for f in key.whole)
     addresses = zeros + sum(alice[f].kind in ("text", "digits") for f in key.whole)
     conflicts, forbidden, differs, lacks = np.zeros((4, len(rows)), bool)
+    levels = np.zeros((len(alice), len(rows)), int)
     in_common = zeros + sum(alice[f].kind != "exact" for f in key.whole)
     for f, g in zip(key.compared, met.compared, strict=True):
         x, y, kind = alice[f], bob[g], alice[f].kind
         equal = np.minimum(x.equal[rows], y.equal[columns])
         distance = distances(x.sketch[rows], y.sketch[columns], kind)
         is_close, is_far = (distance <= limit[rows] for limit in x.limits)
+        levels[f] = np.select([equal == 0, distance == 0, is_close, is_far], [4, 0, 1, 2], 3)
         score += np.select(
             [equal == 0, distance == 0, is_close, is_far],
             [0, equal, x.weights[0][rows], x.weights[1][rows]],
@@ -118,6 +146,10 @@ def scored(these, those, agreeing):
         differs |= (equal > 0) & (distance > 0) & (kind != "exact")
         lacks |= (equal == 0) & (kind != "exact")
         in_common += (equal > 0) & (kind != "exact")
-    forbidden |= (addresses > 0) & conflicts & (personal == 0) & (names < 2)
-    pattern = np.select([lacks & (in_common <= 1), differs, lacks], [3, 2, 1])
-    return np.where(forbidden, 0, score.clip(0)), pattern
+    housemates = (addresses > 0) & conflicts & (personal == 0) & (names < 2)
+    own = [f for f, field in enumerate(alice) if field.kind in ("name", "date")]
+    beside_surname = len(own) - any(field.kind == "name" for field in alice)
+    far, different = ((levels[own] == level).sum(axis=0) for level in (2, 3))
+    forbidden |= housemates & ((beside_surname < 2) | (far + different > 1) & (different > 0))
+    pattern = np.select([housemates, lacks & (in_common <= 1), differs, lacks], [4, 3, 2, 1])
+    return np.where(forbidden, 0, score.clip(0)), pattern, levels

@@ -8,8 +8,10 @@ import pytest
 
 from protocols.linkage import load_records
 from protocols.linkage.evaluation.people import generate_people
+from protocols.linkage.keys.encoding import encode
 from protocols.linkage.keys.fields import Field
 from protocols.linkage.keys.match_keys import choose_keys
+from protocols.linkage.keys.scoring import HOUSEHOLD
 from tests.protocols.linkage.keys.reference import link_in_the_clear
 from tests.protocols.linkage.people import make_people
 from tests.support import data_file
@@ -46,11 +48,21 @@ def test_febrl():
 
 @pytest.mark.parametrize(
     ("name", "more", "least"),
-    [("splink", [], 0.76), ("splink", ["city:text", "email:text"], 0.9), ("rldata", [], 0.93)],
+    [
+        ("splink", [], 0.8),
+        ("splink", ["city:text", "email:text"], 0.92),
+        ("rldata", [], 0.97),
+        ("historical", [], 0.78),
+        ("historical", ["town:text", "postcode:text"], 0.895),
+        ("census", ["sex:exact", "address:text", "postcode:digits"], 0.975),
+        ("poland", [], 0.82),
+    ],
 )
 def test_other_public_files(name, more, least):
     a, b, truth = (data_file(f"linkage/{name}-{part}.csv") for part in ("a", "b", "truth"))
-    assert f1(linked(a, b, FIELDS + more), pl.read_csv(truth, infer_schema=False).rows()) >= least
+    links, truth = linked(a, b, FIELDS + more), pl.read_csv(truth, infer_schema=False).rows()
+    assert f1(links, truth) >= least
+    assert len(links.keys() - truth) <= 5 + 3 * sum(1 - each for each in links.values())
 
 
 @pytest.mark.slow
@@ -170,4 +182,49 @@ def test_a_field_has_at_most_four_levels_of_weights(people):
 def test_the_number_of_keys_is_bounded(rows):
     for kinds in (["name", "name", "date"], ["text"] * 16, ["name", "date", "digits", "exact"] * 4):
         count = sum(map(len, choose_keys(kinds, rows)))
-        assert count <= (24 if len(kinds) == 3 else 90 if rows < 100_000 else 45)
+        assert count <= (28 if len(kinds) == 3 else 90 if rows < 100_000 else 45)
+
+
+@pytest.mark.parametrize("kind", ["exact", "category"])
+def test_a_value_that_many_share_is_no_id(kind):
+    a = clean_people(200).with_columns(sex=pl.int_range(200) % 2)
+    a = a.with_columns(given=make_people(2000, 0)[0]["given"].unique(maintain_order=True)[:200])
+    b = pl.concat([a.head(100), a.with_columns(pl.col("given", "born").reverse()).tail(100)])
+    fields = [*FIELDS, f"sex:{kind}", "zip:digits", "street:text"]
+    assert set(linked(a, b, fields)) == same(range(100))
+
+
+@pytest.mark.parametrize("fields", [["site:exact", "nr:exact"], ["site+nr:exact"]])
+def test_an_id_of_two_columns(fields):
+    places = random.Random(0).sample(range(450), 250)
+    people = pl.DataFrame({"id": range(250), "site": [p % 5 + 1 for p in places]})
+    people = people.with_columns(nr=pl.Series([p // 5 + 1 for p in places]))
+    assert set(linked(people.head(160), people.tail(160), fields)) == same(range(90, 160))
+
+
+def with_errors(people, share):
+    """So many people have a typing error in each name, and two digits of the year swapped."""
+    year, has_errors = pl.col("born").cast(str), pl.int_range(pl.len()) < share * pl.len()
+    swapped = pl.concat_str(year.str.slice(i, n) for i, n in ((0, 2), (3, 1), (2, 1), (4, 6)))
+    typos = {name: pl.col(name).str.replace(r"^(..).", "${1}x") for name in ("given", "surname")}
+    changes = {"born": pl.when(has_errors).then(swapped).otherwise(year)}
+    changes |= {n: pl.when(has_errors).then(typo).otherwise(n) for n, typo in typos.items()}
+    return people.with_columns(**changes)
+
+
+def test_errors_in_every_field_are_learnt():
+    people = clean_people(1500)
+    links = linked(people.head(1000), with_errors(people.tail(1000), 0.4))
+    assert f1(links, same(range(500, 1000))) >= 0.9
+
+
+def test_decoys_find_the_housemates_of_a_file():
+    people = clean_people(400)
+    children = people.with_columns(pl.col("id") + "c", pl.col("given").reverse(), born=None)
+
+    def housemates(frame):
+        records = load_records(frame, "id", [*FIELDS, "street:text"])
+        return encode(records, None).decoy_rates[HOUSEHOLD].sum() * len(frame) ** 2
+
+    assert housemates(people) < 5
+    assert 600 < housemates(pl.concat([people, children], how="vertical_relaxed")) < 1000

@@ -125,7 +125,7 @@ def test_alice_cannot_tell_near_misses_from_strangers():
 @pytest.mark.slow
 def test_the_place_of_a_link_among_alices_rows_says_nothing(monkeypatch):
     """Without the shuffle, her one row with a candidate would come before or after all others."""
-    a, b = (table(rows, ["nr:digits"]) for rows in (range(160, 200), [195]))
+    a, b = (table(rows, ["nr:digits"]) for rows in (range(160, 200), [195, *range(40)]))
     public = {"settings": a.settings(), "hide_links": True}
 
     def is_always_at_an_end():

@@ -1,5 +1,7 @@
 """The secure protocol gives exactly the links of the clear reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,6 +13,7 @@ from protocols.linkage.keys.encoding import encode
 from protocols.linkage.keys.protocol import hidden_links
 from protocols.linkage.settings import as_keys
 from tests.protocols.linkage.keys.reference import link_in_the_clear
+from tests.support import data_file
 
 FIELDS = ["given:name", "surname:name", "born:date"]
 
@@ -121,6 +124,26 @@ def test_padding_matches_nothing(messy):
     assert (hidden["alice"].size, list(hidden["alice"].slots["alice"])) == (200, a.ids)
     with pytest.raises(mpc.InputError, match="more than 42 records"):
         run_keys(a, b, pad_to=42)
+
+
+@pytest.mark.slow
+def test_the_smaller_file_seeks_whoever_has_it(messy):
+    large, _ = messy(400, 400, FIELDS)
+    small = replace(large, ids=large.ids[:40], fields=[f.take(slice(40)) for f in large.fields])
+    expected = link_in_the_clear(small, large)
+    first, second = run_keys(small, large), run_keys(large, small)
+    assert len(expected) > 30 and links_of(first, small, large) == expected
+    assert links_of(second, large, small) == {pair[::-1]: p for pair, p in expected.items()}
+    assert hidden_pairs(run_keys(large, small, hide_links=True)) == {p[::-1] for p in expected}
+    assert 0.8 < first.cost.bytes / second.cost.bytes < 1.25
+
+
+@pytest.mark.slow
+def test_fitted_weights_and_decoys_agree_with_the_reference():
+    fields = [*FIELDS, "sex:exact", "address:text", "postcode:digits"]
+    frames = (pl.read_csv(data_file(f"linkage/census-{x}.csv")).sort("postcode") for x in "ab")
+    a, b = (load_records(frame.head(500), "id", fields) for frame in frames)
+    assert links_of(run_keys(a, b), a, b) == link_in_the_clear(a, b)
 
 
 def ids(*numbers):

@@ -155,3 +155,24 @@ def test_placeholders_and_forms_change_no_message_s_size():
     odd = [blank, *changed(rows[1:], born=lambda row: row["born"][:4], zip=lambda row: row["nr"])]
     assert sizes(odd) == sizes(rows)
     assert sizes(rows)[2:] == [(8, 128), (8, 128), (8, 64), (8, 128), (8, 64)]
+
+
+@pytest.mark.slow
+def test_neighbouring_flats_do_not_link():
+    flats = [(flat, house) for house in range(60) for flat in range(1, 7)]
+    random.Random(0).shuffle(flats)
+    streets = ["Station Road", "Orchard Street", "Harbour Lane", "Castle Hill"]
+    rows = [
+        (i, f"Flat {f}, {h + 3} {streets[h % 4]}", 10_007 + 971 * h)
+        for i, (f, h) in enumerate(flats)
+    ]
+    people = pl.DataFrame(rows, ["id", "address", "zip"], orient="row")
+    a, b = (
+        load_records(each, "id", ["address:text", "zip:digits"])
+        for each in (people.head(220), people.tail(220))
+    )
+    run = mpc.simulate(link, alice=a, bob=b, public={"settings": a.settings()})
+    rows, columns, _ = joined(run["alice"], run["bob"])
+    assert sorted((a.ids[i], b.ids[j]) for i, j in zip(rows, columns, strict=True)) == sorted(
+        (str(i), str(i)) for i in range(140, 220)
+    )
