@@ -91,7 +91,9 @@ class _Function:
             try:
                 values = np.asarray(self._f(x), float)
             except (TypeError, ValueError):  # such as math.erf, which takes one number
-                values = np.array([self._f(each) for each in x.tolist()], float)
+                one_by_one = self._f
+                self._f = lambda numbers: [one_by_one(each) for each in numbers.tolist()]
+                values = np.asarray(self._f(x), float)
         if values.shape[:1] != x.shape:
             raise InputError(
                 f"For {len(x)} numbers, `f` gives the shape {values.shape}. It must give a value "
