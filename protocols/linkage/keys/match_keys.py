@@ -23,11 +23,13 @@ _USUAL = {
     2: "ww -w w- hw tw wh wt",
     3: "www --w w-w -ww ww- wwh wwt hhw ttw whh hwh wtt twt",
 }
-_LOOSE = {1: "", 2: "hh tt", 3: "hhh w-t -wt w-h -wh wh- hw- wt- tw- w-- -w- hht tht ttt"}
+_LOOSE = {1: "", 2: "hh tt", 3: "hhh w-t -wt w-h -wh wh- hw- wt- tw- w-- -w-"}
+_COSTLY = {3: "hht tht ttt"}
 """The keys of one, two or three main fields, with a piece or - for each. Where three fields are
 two names and a date, `wtt` is a name, the other's last letter, and the month and day."""
 _SLACK = 3
-"""A usual key may fall short of log₂(rows) by so many bits, and a loose one by none."""
+"""A usual key may fall short of log₂(rows) by so many bits, and a loose one by none. A costly one
+settles no field, and must have 2 bits to spare, so that only small files pay for it."""
 _PAIRS = 16
 _MAIN_KINDS = ("name", "date", "digits", "text")
 
@@ -94,7 +96,7 @@ def _wanted(kinds: Sequence[str], needed: float) -> Iterator[tuple[Part, ...]]:
 
     yield whole(fields)
     main = _main_fields(kinds)
-    for table, slack in ((_USUAL, _SLACK), (_LOOSE, 0)):
+    for table, slack in ((_USUAL, _SLACK), (_LOOSE, 0), (_COSTLY, -2)):
         for pattern in table.get(len(main), "").split():
             parts = sorted(
                 Part(*each) for each in zip(main, pattern, strict=True) if each[1] != "-"

@@ -8,7 +8,7 @@ from protocols.linkage.keys.candidates import Batch, Roles
 from protocols.linkage.planning import expectation
 from protocols.tables.text import counted
 
-_BYTES = {"lan": (730, 106, 5600), "wan": (170, 8, 3300)}
+_BYTES = {"lan": (730, 125, 8000), "wan": (170, 9, 4000)}
 """As measured at 100,000 rows: for each key that is looked up, for scoring each byte that it
 finds, and for deciding on each of the seeker's rows."""
 _SET_UP = 400_000
