@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import click
@@ -16,7 +16,8 @@ from protocols.schema import DraftOptions, load
 from protocols.schema.column import HOLDERS
 from protocols.schema.rows import check_kind
 from protocols.statistics import regress, table
-from protocols.statistics.regression.protocol import DEFAULT_MAX_STEPS, FAMILIES
+from protocols.statistics.regression.model import DEFAULT_MAX_STEPS
+from protocols.statistics.regression.protocol import FAMILIES, Request
 from protocols.tables import ReadOptions
 from protocols.tables.writer import check_csv_path
 
@@ -33,7 +34,7 @@ class Analysis:
     options: ReadOptions
     launcher: mpc.cli.Launcher
 
-    def run(self, protocol: mpc.Protocol, public: dict[str, Any], **columns: Any) -> None:
+    def run(self, protocol: mpc.Protocol[Any], public: dict[str, Any], **columns: Any) -> None:
         """Print the result, and save it. `columns` says what to read, as `load` takes it."""
         launcher, linked = self.launcher, self.linked
         owners = [launcher.me] if launcher.me else list(HOLDERS)
@@ -110,6 +111,7 @@ def main() -> None:
 @main.command("table", cls=mpc.cli.Command)
 @click.option("--by", metavar="COL", multiple=True, required=True, help="A column to count by.")
 @click.option("--mean", metavar="COL", help="A number, for its mean and deviation in each cell.")
+@click.option("--totals", is_flag=True, help="Add percentages, and totals over the last --by.")
 @analysis_options
 def table_command(analysis: Analysis, **public: Any) -> None:
     """Count pooled rows, or with --linked the linked people, by some of their columns.
@@ -121,29 +123,34 @@ def table_command(analysis: Analysis, **public: Any) -> None:
 
 
 @main.command("regress", cls=mpc.cli.Command)
-@click.option("--target", metavar="COL", required=True, help="The column to explain.")
-@click.option("--use", metavar="COL", multiple=True, required=True, help="A column to explain it.")
+@click.option("--target", metavar="COL", help="The column to explain.")
+@click.option("--use", metavar="COL", multiple=True, help="A column to explain it.")
 @click.option(
-    "--family",
-    type=click.Choice(FAMILIES, case_sensitive=False),
-    required=True,
-    help="gaussian for linear regression, and binomial for logistic.",
+    "--formula", metavar="TEXT", help='In place of those, such as "y ~ a * b + I(c ** 2)".'
 )
 @click.option(
-    "--max-steps",
-    default=DEFAULT_MAX_STEPS,
-    show_default=True,
-    help="The most Newton steps of a logistic fit.",
+    "--family",
+    type=click.Choice(list(FAMILIES), case_sensitive=False),
+    required=True,
+    help="gaussian for linear regression, binomial for logistic, or poisson for counts.",
+)
+@click.option("--exposure", metavar="COL", help="For poisson: a column such as the time at risk.")
+@click.option(
+    "--max-steps", default=DEFAULT_MAX_STEPS, show_default=True, help="The most Newton steps."
 )
 @analysis_options
 def regress_command(analysis: Analysis, **public: Any) -> None:
-    """Fit a linear or logistic regression to pooled rows, or with --linked to linked people.
+    """Fit a linear, logistic or Poisson model to pooled rows, or with --linked to linked people.
 
     Give alice's and bob's tables, or one party's with --parties. In linked data, a column may be
     alice:COL or bob:COL.
     """
-    two_classes = public["target"] if public["family"] == "binomial" else None
-    analysis.run(regress, public, names=[*public["use"], public["target"]], two_classes=two_classes)
+    request = Request(
+        *(public[name] for name in ("target", "use", "formula", "family", "exposure"))
+    )
+    categorical = [*analysis.choices.categorical, *request.categorical]
+    analysis = replace(analysis, choices=replace(analysis.choices, categorical=categorical))
+    analysis.run(regress, public, names=request.names, two_classes=request.two_classes)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,24 @@
 """Frames: a secret table of people, on which every analysis stands, pooled or linked.
 
-series      a column's values: private to one holder, or hidden from both
-layout      the rows of a linked frame, and how a holder's values reach them
-frame       the columns, and the conditions that say which rows count
-grids       numbers as integers, whose sums and products are exact
-moments     sums of products of numbers
-groups      counts and sums by the values of some columns
+Values:
+    series                  a column: private to one holder, or hidden from both
+    coercion, operations    SQL's types and operations, in the clear or in a circuit
+    expressions             from a text to those operations
+
+Rows:
+    layout                  where a person's row is, and how a holder's values reach it
+    selection               which rows count
+    events                  several rows a person, and their aggregates
+    frame                   all of these together
+
+Sums, which stay secret:
+    grids, moments          numbers as integers; sums of their products
+    orders, scans           a secret order of the rows; running results within runs of them
+    groups, quantiles       counts, sums and quartiles by group
 """
 
-from protocols.frames.frame import Cohort, Frame
+from protocols.frames.frame import Frame
 from protocols.frames.groups import Groups
+from protocols.frames.selection import Cohort
 
 __all__ = ["Cohort", "Frame", "Groups"]

@@ -7,17 +7,19 @@ step enter the computation as private inputs, so nobody chooses a scale and none
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.frames.frame import Frame
-from protocols.frames.series import Hidden, Private, Series
+from protocols.frames.coercion import aligned
+from protocols.frames.layout import Layout
+from protocols.frames.selection import Selection
+from protocols.frames.series import FRACTION, Series
+from protocols.schema.values import LARGEST
 
-FRACTION = 68
-"""Origins and steps count in units of 2^−68, which keeps 28 bits of a number as small as 10^−12."""
 MAGNITUDE = mpc.Int(FRACTION + 52)
 WIDE = 1 << 320
 """The modulus of shares that hold sums of products in those units."""
@@ -31,6 +33,8 @@ class Scale(NamedTuple):
 
     origin: mpc.Secret
     step: mpc.Secret
+    span: mpc.Secret
+    """The most steps that anyone has."""
     is_rounded: mpc.Secret
     """Whether any number lay between two steps."""
     is_coarse: mpc.Secret
@@ -93,49 +97,122 @@ class Grid:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OwnGrid:
-    """A private column's grid as its holder has it, with `steps` in the manner of `Private.data`.
-
-    The other party makes one in the same way, of nobody.
-    """
+    """A private column's grid as its holder has it. The other party makes one of nobody."""
 
     steps: Array
     bits: int
-    origin: int = 0
-    step: int = 1 << FRACTION
+    origin: float
+    step: float
     is_rounded: bool = False
     is_coarse: bool = False
 
     @classmethod
-    def of(cls, frame: Frame, series: Private, bits: int) -> "OwnGrid":
+    def of(cls, people: Selection, series: Series, bits: int) -> "OwnGrid":
         """With `bits` bits, or with one for a column of two values. Anyone who fails the holder's
         own conditions has 0 steps."""
-        is_used = frame.passes_at(series.holder) & ~np.isnan(series.data)
-        if series.type == "condition":
-            return cls((is_used & (series.data == 1)).astype(np.int64), 1)
-        bits = 1 if series.values else bits
-        distinct = np.unique(series.data[is_used]) if is_used.any() else np.zeros(1)
+        is_used = people.passes_at(series.holder) & ~series.is_null
+        if series.values:
+            return cls((is_used & series.equals(1).data).astype(np.int64), 1, *_two_values(series))
+        numbers = series.numbers()
+        is_used = np.broadcast_to(is_used, numbers.shape)
+        distinct = np.unique(numbers[is_used]) if is_used.any() else np.zeros(1)
+        check_size(distinct)
         least, span = distinct[0], distinct[-1] - distinct[0]
-        step = span if bits == 1 else 2.0 ** math.frexp(span / ((1 << bits) - 1))[1]
-        step = max(step, 2.0**-FRACTION) if span else 2.0**-FRACTION
-        exact = np.where(is_used, series.data - least, 0) / step
+        step = 2.0 ** math.frexp(max(span / ((1 << bits) - 1), 2.0 ** -(FRACTION + 1)))[1]
+        exact = np.where(is_used, numbers - least, 0) / step
         steps = np.rint(exact)
         is_rounded = bool((steps != exact).any())
-        spread = np.median(abs(distinct - np.median(distinct)))
-        return cls(
-            steps.astype(np.int64),
-            bits,
-            round(math.ldexp(least, FRACTION)),
-            round(math.ldexp(step, FRACTION)),
-            is_rounded,
-            is_rounded and bool(spread < ENOUGH_STEPS * step),
+        is_coarse = (
+            is_rounded and np.median(abs(distinct - np.median(distinct))) < ENOUGH_STEPS * step
         )
+        return cls(steps.astype(np.int64), bits, least, step, is_rounded, bool(is_coarse))
+
+    def scale(self, s: mpc.Session, holder: str) -> Scale:
+        """`holder`'s scale, as a private input."""
+        sizes = [_in_units(self.origin), _in_units(self.step), int(self.steps.max())]
+        origin, step, span = s.input(sizes, MAGNITUDE, owner=holder, shape=3)
+        is_rounded, is_coarse = s.input(
+            [self.is_rounded, self.is_coarse], mpc.Bit, owner=holder, shape=2
+        )
+        return Scale(origin, step, span, is_rounded, is_coarse)
 
     def entered(self, s: mpc.Session, holder: str, steps: mpc.Secret | Array) -> Grid:
-        """The grid of these rows' `steps`, with `holder`'s scale as a private input."""
-        ends = s.input([self.origin, self.step], MAGNITUDE, owner=holder, shape=2)
-        flags = s.input([self.is_rounded, self.is_coarse], mpc.Bit, owner=holder, shape=2)
+        """The grid for both parties, of its steps as they were laid out."""
         owner = None if isinstance(steps, mpc.Secret) else holder
-        return Grid(steps, self.bits, owner, Scale(*ends, *flags))
+        return Grid(steps, self.bits, owner, self.scale(s, holder))
+
+
+def check_size(numbers: Array) -> None:
+    """Refuse a party's own numbers if an expression has made them too large."""
+    if abs(numbers).max(initial=0) > LARGEST:
+        raise mpc.InputError(f"A derived number is beyond {LARGEST:g}. Derive it in another unit.")
+
+
+def _two_values(series: Series) -> tuple[float, float]:
+    """The origin and the step of a condition, or of a column that lists two numbers."""
+    first, second = map(float, series.values) if series.type == "number" else (0, 1)
+    return first, second - first
+
+
+def _in_units(number: float | Fraction) -> int:
+    return round(number * 2**FRACTION)
+
+
+def hidden_grid(people: Selection, series: Series, bits: int) -> Grid:
+    """The grid of a column's hidden copy, which a circuit measures among the rows that count."""
+    s, [x] = people.s, people.hide(series)
+    never = s.constant(False, mpc.Bit)
+    if x.values:
+        origin, step, span = s.constant([*map(_in_units, _two_values(x)), 1], MAGNITUDE)
+        return Grid(
+            x.equals(1).data.astype(mpc.UInt(1)), 1, None, Scale(origin, step, span, never, never)
+        )
+    counts, is_too_large = people.counts(), never
+    if x.exact:
+        unit = s.constant(_in_units(x.exact.unit), MAGNITUDE)
+    else:
+        x, exponent = aligned(x, counts)
+        is_too_large = exponent + 53 > math.frexp(LARGEST)[1]
+        unit = s.constant(1, MAGNITUDE) << mpc.minimum(exponent + FRACTION, 65).astype(mpc.UInt(7))
+    type = x.data.type
+    least = mpc.where(counts, x.data, type.highest).min()
+    offsets = mpc.where(counts, x.data.astype(mpc.Int(type.bits + 1)) - least, 0)
+    bits, span = min(bits, type.bits), offsets.max()
+    length = np.frexp(span.astype(float))[1].astype(mpc.UInt(6))
+    steps, span = (_filling(each, length, bits) for each in (offsets, span))
+    step = (unit.astype(mpc.Int(MAGNITUDE.bits + bits)) << length >> bits).astype(MAGNITUDE)
+    origin = mpc.where(counts.any(), least, 0).astype(MAGNITUDE) * unit
+    # Numbers that are too large get no steps, and so count as rounded away.
+    steps = mpc.where(is_too_large, 0, steps) if series.exact is None else steps
+    scale = Scale(
+        origin, step, span.astype(MAGNITUDE), (length > bits) | is_too_large, is_too_large
+    )
+    return Grid(steps, bits, None, scale)
+
+
+@mpc.fuse
+def _filling(offsets: mpc.Secret, length: mpc.Secret, bits: int) -> mpc.Secret:
+    """Numbers of `length` bits, shifted to have `bits`."""
+    shifted: mpc.Secret = offsets.astype(mpc.Int(offsets.type.bits + bits)) << bits >> length
+    return shifted.astype(mpc.UInt(bits))
+
+
+def linked_grids(people: Selection, columns: Sequence[Series], bits: int) -> list[Grid]:
+    """A grid for each column, by the rows of a linked frame."""
+    layout = people.layout
+    assert isinstance(layout, Layout)
+    private = [each for each in columns if not (each.is_hidden or each.fetched)]
+    own = {each: OwnGrid.of(people, each, bits) for each in private}
+    far = [each for each in own if each.holder != layout.base]
+    parts = [(each.holder, own[each].steps, mpc.UInt(own[each].bits)) for each in far]
+    steps: dict[Series, mpc.Secret | Array] = dict(zip(far, layout.hide(parts), strict=True))
+    steps |= {each: layout.by_row(grid.steps) for each, grid in own.items() if each not in steps}
+    return [
+        own[each].entered(people.s, str(each.holder), steps[each])
+        if each in own
+        else hidden_grid(people, each, bits)
+        for each in columns
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,58 +223,17 @@ class Block:
     grids: Sequence[Grid]
 
 
-def blocks(frame: Frame, columns: Sequence[Series], bits: int) -> list[Block]:
-    """All rows of a frame, with `bits` bits for a number.
-
-    A linked frame is one block. A pooled one has a block for each party, whose number of people is
-    opened, rounded up to four significant bits.
-    """
-    if frame.layout is None:
-        return _pooled_blocks(frame, columns, bits)
-    passes = [(party, frame.passes_at(party), mpc.Bit) for party in frame.s.parties]
-    counts = mpc.stack([*frame.layout.hide(passes), *frame.hidden_conditions]).all(axis=0)
-    return [Block(counts, linked_grids(frame, columns, bits))]
-
-
-def linked_grids(frame: Frame, columns: Sequence[Series], bits: int) -> list[Grid]:
-    """A grid for each column, by the rows of a linked frame."""
-    s, layout = frame.s, frame.layout
-    assert layout
-    private = {i: each for i, each in enumerate(columns) if isinstance(each, Private)}
-    own = {i: OwnGrid.of(frame, each, bits) for i, each in private.items()}
-    fetched = [i for i, each in private.items() if each.holder != layout.base]
-    hidden = layout.hide([(layout.other, own[i].steps, mpc.UInt(own[i].bits)) for i in fetched])
-    steps: dict[int, mpc.Secret | Array] = dict(zip(fetched, hidden, strict=True))
-    steps |= {i: layout.by_row(each.steps) for i, each in own.items() if i not in steps}
-    return [
-        _hidden_grid(s, each, bits)
-        if isinstance(each, Hidden)
-        else own[i].entered(s, str(each.holder), steps[i])
-        for i, each in enumerate(columns)
-    ]
-
-
-def _pooled_blocks(frame: Frame, columns: Sequence[Series], bits: int) -> list[Block]:
-    s, people = frame.s, np.flatnonzero(frame.passes_at(None))
-    own = [OwnGrid.of(frame, each, bits) for each in columns if isinstance(each, Private)]
-    unit = 1 << max(0, len(people).bit_length() - 4)
-    with s.section("sizes"):
-        padded = s.reveal(s.inputs(-(-len(people) // unit) * unit, mpc.UInt(28), shape=()))
-    made = []
-    for party, size in zip(s.parties, padded, strict=True):
-        rows = np.full(size, -1)
-        if party == s.me:
-            rows[: len(people)] = people
-        grids = [each.entered(s, party, each.steps[rows]) for each in own]
-        made.append(Block(s.input(rows >= 0, mpc.Bit, owner=party, shape=size), grids))
+def blocks(people: Selection, columns: Sequence[Series], bits: int) -> list[Block]:
+    """All rows, with `bits` bits for a number: one block if linked, and else one for each party."""
+    s, layout = people.s, people.layout
+    if isinstance(layout, Layout):
+        return [Block(people.counts(), linked_grids(people, columns, bits))]
+    own, made = [OwnGrid.of(people, each, bits) for each in columns], []
+    for party in s.parties:
+        passes = layout.by_row(party, people.passes_at(None))
+        grids = [each.entered(s, party, layout.by_row(party, each.steps)) for each in own]
+        made.append(Block(s.input(passes, mpc.Bit, owner=party, shape=len(passes)), grids))
     return made
-
-
-def _hidden_grid(s: mpc.Session, series: Hidden, bits: int) -> Grid:
-    assert series.type == "condition"
-    never = s.constant(False, mpc.Bit)
-    scale = Scale(*s.constant([0, 1 << FRACTION], MAGNITUDE), never, never)
-    return Grid(series.data.astype(mpc.UInt(1)), 1, None, scale)
 
 
 def scales(grids: Sequence[Grid]) -> Scale:

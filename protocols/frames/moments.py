@@ -13,18 +13,19 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.frames.frame import Frame
 from protocols.frames.grids import (
     ENOUGH_STEPS,
-    FRACTION,
     WIDE,
     Grid,
     OwnGrid,
     blocks,
+    check_size,
     from_digits,
     scales,
 )
-from protocols.frames.series import Private, Series
+from protocols.frames.layout import Layout
+from protocols.frames.selection import Selection
+from protocols.frames.series import FRACTION, Series
 
 ROWS_AT_ONCE = 1 << 14
 """A sum over so many rows of a number of 48 bits fits the fast ring, with two bits to spare."""
@@ -45,21 +46,27 @@ class Moments:
     is_coarse: mpc.Secret
     """For each column but the first, whether an extreme value has made its rounding coarse."""
 
+    def totals(self) -> tuple[Any, Any]:
+        """The number of people and the sum of the first column, as secret floats."""
+        count = self.matrix[..., 0, 0].to_secret(mpc.Int(30))
+        total = self.matrix[..., 0, 1].to_secret(mpc.Int(FRACTION + 80))
+        return count.astype(float), np.ldexp(total.astype(float), -FRACTION)
+
     def __add__(self, other: "Moments") -> "Moments":
         """Those of both sets of rows together."""
         is_coarse = self.is_coarse | other.is_coarse
         return Moments(self.matrix + other.matrix, self.noise + other.noise, is_coarse)
 
 
-def moments(frame: Frame, columns: Sequence[Series]) -> Moments:
+def moments(people: Selection, columns: Sequence[Series]) -> Moments:
     """XᵀX over the people who count, none of whom may have a NULL in `columns`."""
-    s, private = frame.s, [each for each in columns if isinstance(each, Private)]
+    s, every = people.s, [*columns, *people.private_conditions.values()]
     with s.section("moments"):
-        if frame.layout is None:
-            return _pooled(frame, private)
-        if len(private) == len(columns) and not frame.hidden_conditions:
-            return _of_private_columns(frame, private)
-        [block] = blocks(frame, columns, _BITS)
+        if people.is_pooled:
+            return _pooled(people, columns)
+        if not (people.hidden_condition or any(each.is_hidden or each.fetched for each in every)):
+            return _of_private_columns(people, columns)
+        [block] = blocks(people, columns, _BITS)
         parts = [
             weighted_sums(s, block.grids, rows, block.counts[rows].to_shares())
             for rows in mpc.tiles(len(block.counts), ROWS_AT_ONCE)
@@ -67,9 +74,12 @@ def moments(frame: Frame, columns: Sequence[Series]) -> Moments:
         return in_units(sum(parts[1:], parts[0]), block.grids)
 
 
-def _pooled(frame: Frame, columns: Sequence[Private]) -> Moments:
+def _pooled(people: Selection, columns: Sequence[Series]) -> Moments:
     """Each party's own sums are its shares, so nothing is sent."""
-    s, numbers = frame.s, np.column_stack([each.data for each in columns])[frame.passes_at(None)]
+    s, numbers = (
+        people.s,
+        np.column_stack([each.numbers() for each in columns])[people.passes_at(None)],
+    )
     spreads = numbers.var(axis=0) * len(numbers) if len(numbers) else np.zeros(len(columns))
     floats = np.ldexp(spreads * _FLOAT_NOISE, 2 * FRACTION)
     noise = [0, *(int(each) + len(numbers) * ENOUGH_STEPS**2 for each in floats)]
@@ -83,6 +93,7 @@ def own_moments(numbers: Array) -> Array:
 
     Floats are precise only about the mean, so the means are put back in exact arithmetic.
     """
+    check_size(numbers)
     exact, whole = np.frompyfunc(Fraction, 1, 1), np.rint(np.ldexp(numbers, FRACTION))
     means = whole.sum(axis=0) / max(1, len(whole))
     centred = np.column_stack([np.ones(len(whole)), whole - means])
@@ -90,17 +101,17 @@ def own_moments(numbers: Array) -> Array:
     return np.asarray(np.frompyfunc(round, 1, 1)(sums))
 
 
-def _of_private_columns(frame: Frame, columns: Sequence[Private]) -> Moments:
+def _of_private_columns(people: Selection, columns: Sequence[Series]) -> Moments:
     """Sums over the slots, where each holder has its own columns in the clear, and 0 for anyone
     who fails its conditions. It multiplies two of its own itself, which saves most of the OTs."""
-    s, layout = frame.s, frame.layout
-    assert layout
-    own = [OwnGrid.of(frame, each, _BITS) for each in columns]
+    s, layout = people.s, people.layout
+    assert isinstance(layout, Layout)
+    own = [OwnGrid.of(people, each, _BITS) for each in columns]
     grids = [
         grid.entered(s, str(each.holder), layout.by_slot(grid.steps))
         for grid, each in zip(own, columns, strict=True)
     ]
-    passes = layout.by_slot(frame.passes_at(s.me))
+    passes = layout.by_slot(people.passes_at(s.me))
     steps = [passes.astype(np.int64), *(np.asarray(each.steps) for each in grids)]
     bits = [1, *(each.bits for each in grids)]
     held = {p: [i + 1 for i, each in enumerate(grids) if each.owner == p] for p in s.parties}
@@ -148,7 +159,8 @@ def weighted_sums(
     order = sorted(range(len(grids)), key=lambda i: -grids[i].bits * (2 - bool(grids[i].owner)))
     carried, size = [*further, weights], len(grids) + 1
     places = [*range(size, size + len(further)), 0]
-    entries, at = [], np.zeros((size, size + len(further)), int)
+    entries: list[mpc.Shares] = []
+    at = np.zeros((size, size + len(further)), int)
     for i in order:
         carried.append(grids[i].times(s, weights, rows))
         places.append(i + 1)
@@ -159,6 +171,12 @@ def weighted_sums(
     entries.append(mpc.stack([each.sum() for each in (*further, weights)]).to_shares(WIDE))
     sums: mpc.Shares = mpc.concatenate(entries)[at]
     return sums
+
+
+def sums_bytes(grids: Sequence[Grid]) -> int:
+    """About what a row costs in `weighted_sums`, and in one more product with each grid."""
+    directions = sorted((each.bits * (2 - bool(each.owner)) for each in grids), reverse=True)
+    return sum(bits * 8 * (i + 5) for i, bits in enumerate(directions))
 
 
 def in_units(sums: mpc.Shares, grids: Sequence[Grid]) -> Moments:

@@ -7,7 +7,8 @@ rules       the minimums, and the status that says which of them failed
 counts      numbers of people
 people      whom a result counts, and whether they are enough
 cells       the cells of a table
-means       means and deviations
+means       means, deviations and quartiles
+rates       events, time at risk, and points of a survival curve
 fits        the minimums of a fit, and its estimates
 """
 

@@ -7,9 +7,10 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.frames import Groups
+from protocols.frames.quantiles import quartiles
 from protocols.frames.series import Series
 from protocols.release.counts import WITHHELD, as_count, open_counts
-from protocols.release.means import open_means, spread_of
+from protocols.release.means import open_means, open_quartiles, spread_of
 from protocols.release.rules import Rules
 
 
@@ -22,46 +23,74 @@ class Cells(NamedTuple):
     """Whether a withheld cell may have `min_cell` people or more, as far as anyone can tell."""
     means: Array | None = None
     deviations: Array | None = None
+    quartiles: Array | None = None
+    """With a further axis for the three."""
 
 
-def open_cells(groups: Groups, rules: Rules, number: Series | None = None) -> Cells:
+def open_cells(
+    groups: Groups, rules: Rules, number: Series | None = None, *, describes: bool = False
+) -> Cells:
     """Open each group's count, and the mean and deviation of `number`, as far as the rules allow.
+
+    Args:
+        describes: Whether it is for a Table 1, which has quartiles too, and `spares_the_usual`.
 
     Example:
         open_cells(Groups(people, [people["smoker"], people["stroke"]]), Rules()).counts
     """
-    s, is_pooled = groups.frame.s, groups.frame.layout is None
+    s = groups.people.s
     moments = None if number is None else groups.moments(number)
     counts = groups.counts() if moments is None else as_count(moments.matrix[..., 0, 0])
-    own = groups.counts_at_each_party()
-    # In pooled rows a party can subtract its own people, so the other's alone must be enough.
-    fewest = mpc.minimum(*own) if is_pooled else counts
-    withhold = fewest < rules.min_cell
-    if not is_pooled:
-        withhold |= _tells_a_holder(groups, counts, own, rules)
-    opened = open_counts(s, counts, rules, withhold)
+    withhold, fewest = withheld(groups, counts, rules, spares_the_usual=describes)
+    with s.section("cells"):
+        opened = open_counts(s, counts, rules, withhold)
     cells = Cells(opened, _may_be_large(groups, opened == WITHHELD))
-    if moments is None:
+    if number is None or moments is None:
         return cells
-    is_shown = ~withhold & (fewest >= rules.people_for_mean)
-    means, deviations = open_means(s, spread_of(moments), is_shown)
-    return cells._replace(means=means, deviations=deviations)
+    spread = spread_of(moments)
+    is_shown = ~withhold & (fewest >= rules.people_for_mean) & spread.varies
+    found = quartiles(groups, number) if describes else None
+    with s.section("cells"):
+        means, deviations = open_means(s, spread, is_shown)
+        three = None if found is None else open_quartiles(s, found, spread, is_shown)
+    return cells._replace(means=means, deviations=deviations, quartiles=three)
+
+
+def withheld(
+    groups: Groups, counts: mpc.Secret, rules: Rules, *, spares_the_usual: bool
+) -> tuple[mpc.Secret, mpc.Secret]:
+    """Whether each of the groups' `counts` is withheld, and the people that a minimum applies to.
+
+    Args:
+        spares_the_usual: If nine in ten of a holder's people count, it is no news that nearly all
+            of a group by its own columns do. Whether such a cell is shown.
+    """
+    own = groups.counts_at_each_party()
+    if groups.people.is_pooled:
+        # A party can subtract its own people, so the other's alone must be enough.
+        fewest = mpc.minimum(*own)
+        return fewest < rules.min_cell, fewest
+    return (counts < rules.min_cell) | _tells_a_holder(
+        groups, counts, own, rules, spares_the_usual
+    ), counts
 
 
 def _tells_a_holder(
-    groups: Groups, counts: mpc.Secret, own: list[mpc.Secret], rules: Rules
+    groups: Groups, counts: mpc.Secret, own: list[mpc.Secret], rules: Rules, spares_the_usual: bool
 ) -> mpc.Secret:
     """Whether a cell has nearly all of one holder's own group, and so tells it about each of them.
 
     The group's other cells are then small, and withheld anyway. But in a cohort, the cell of those
     whom that holder does not have would give the count back, so it goes too.
     """
-    tells = groups.frame.s.constant(False, mpc.Bit)
-    for holder, known in zip(groups.frame.s.parties, own, strict=True):
+    tells = groups.people.s.constant(False, mpc.Bit)
+    for holder, known in zip(groups.people.s.parties, own, strict=True):
         if groups.is_known_to(holder):
             continue
         is_own = known >= 0
         has_nearly_all = is_own & (counts >= rules.min_cell) & (known - counts < rules.min_cell)
+        if spares_the_usual and len(groups.axes_of(holder)) == len(groups.shape):
+            has_nearly_all &= counts.sum() * 10 < mpc.where(is_own, known, 0).sum() * 9
         beside_one = has_nearly_all.any(axis=tuple(groups.axes_of(holder)), keepdims=True)
         tells = tells | has_nearly_all | (~is_own & beside_one)
     return tells
@@ -69,8 +98,8 @@ def _tells_a_holder(
 
 def _may_be_large(groups: Groups, is_withheld: Array) -> Array:
     """A cell that has nearly all of a group leaves no other cell of that group to be shown."""
-    frame = groups.frame
-    if frame.layout is None or frame.cohort != "both":
+    frame = groups.people
+    if frame.is_pooled or frame.cohort != "both":
         return is_withheld
     alone = np.zeros_like(is_withheld)
     for holder in frame.s.parties:

@@ -1,6 +1,9 @@
 """What a fit must rest on, and its estimates, rounded before they are opened."""
 
+import itertools
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,30 +23,39 @@ _PLACE = mpc.Int(16)
 def has_too_few(frame: Frame, least: int) -> mpc.Secret:
     """Whether fewer than `least` people count: in a linked frame, or at either pooled party."""
     everyone = Groups(frame, [])
-    if frame.layout is None:
-        return mpc.minimum(*everyone.counts_at_each_party()) < least
-    return everyone.counts() < least
+    fewest = mpc.minimum(*everyone.counts_at_each_party()) if frame.is_pooled else everyone.counts()
+    too_few: mpc.Secret = fewest < least
+    return too_few
 
 
 def has_rare_category(
-    frame: Frame, categories: Sequence[Series], classes: Series | None, rules: Rules
+    frame: Frame, categories: Sequence[Sequence[Series]], classes: Sequence[Series], rules: Rules
 ) -> mpc.Secret:
-    """Whether any value of `categories` or `classes` has too few people, or too few of a class.
+    """Whether any category or class has too few people, or any category too few of a class.
 
-    A pooled party can subtract its own people, so each must have enough of a value or none.
+    A pooled party can subtract its own people, so each must have enough of a category or none.
+
+    Args:
+        categories: Each is some columns, whose combinations of values are meant.
+        classes: Conditions, such as having the event and not having it.
     """
     is_rare = frame.s.constant(False, mpc.Bit)
-    by_class = [] if classes is None else [classes]
-    for by in [*([each, *by_class] for each in categories), *([each] for each in by_class)]:
-        groups = Groups(frame, by)
-        counts, others = groups.counts(), tuple(range(1, len(by)))
-        is_rare |= (counts.sum(axis=others) < rules.min_cell).any()
-        if others:
-            is_rare |= (counts < rules.class_in_category).any()
-        if frame.layout is None:
-            own = mpc.stack([each.sum(axis=others) for each in groups.counts_at_each_party()])
+    of_class = [frame.where(each) for each in classes]
+    for groups in [*(Groups(frame, by) for by in categories), *(Groups(f, []) for f in of_class)]:
+        is_rare |= (groups.counts() < rules.min_cell).any()
+        if frame.is_pooled:
+            own = mpc.stack(groups.counts_at_each_party())
             is_rare |= ((own > 0) & (own < rules.min_cell)).any()
+    for people, by in itertools.product(of_class, categories):
+        is_rare |= (Groups(people, by).counts() < rules.class_in_category).any()
     return is_rare
+
+
+def open_log_likelihood(s: mpc.Session, value: Any, events: int) -> float:
+    """To 0.1. It is right to a millionth of the events, so from 200,000 on it keeps fewer digits."""
+    place = max(-1, math.floor(math.log10(max(events, 1) * 5e-6)))
+    steps = np.rint(value / s.constant(10.0**place)).astype(mpc.Int(64))
+    return round(int(s.reveal(steps)) * 10.0**place, 1)
 
 
 def open_estimates(

@@ -5,14 +5,14 @@ to it. So a mean keeps no digit beyond the first of its standard error, and a de
 """
 
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.frames.grids import FRACTION
 from protocols.frames.moments import Moments
+from protocols.frames.series import FRACTION
 from protocols.release.counts import as_count
 
 _PLACES = np.arange(-24, 25)
@@ -20,15 +20,16 @@ _PLACES = np.arange(-24, 25)
 _TOTAL = mpc.Int(FRACTION + 80)
 _PRECISION = 2.0**-40
 """A standard error must be so much of its mean, whose digits are then all right."""
+_LEAST_SHARE = 2.0**-10
 
 
 class Spread(NamedTuple):
     """Secret floats for each group."""
 
-    people: mpc.Secret
-    mean: mpc.Secret
-    deviation: mpc.Secret
-    error: mpc.Secret
+    people: Any
+    mean: Any
+    deviation: Any
+    error: Any
     """The mean's standard error."""
     varies: mpc.Secret
     """Whether the numbers differ by more than their rounding could explain."""
@@ -49,18 +50,26 @@ def spread_of(moments: Moments) -> Spread:
 def open_means(s: mpc.Session, spread: Spread, is_shown: mpc.Secret) -> tuple[Array, Array]:
     """Open the rounded mean and sample deviation of each group, as `Decimal` or None.
 
-    A group whose numbers are all the same has None too: its mean would be each member's number.
-
     Args:
-        is_shown: Whether each group has enough people.
+        is_shown: Whether each group has enough people, and `spread.varies`. If all its numbers
+            were the same, its mean would be each member's number.
     """
-    is_shown &= spread.varies
     # A deviation of 9.96 has the two digits of 10, which end at the ones.
     two_digits = spread.deviation / 9.95
     return (
         open_rounded(s, spread.mean, spread.error, is_shown),
         open_rounded(s, spread.deviation, two_digits, is_shown),
     )
+
+
+def open_quartiles(s: mpc.Session, quartiles: Any, spread: Spread, is_shown: mpc.Secret) -> Array:
+    """Open each group's three to the first digit of the median's standard error.
+
+    That is 0.93·IQR/√n for a normal distribution. Where the quartiles are equal, the mean's serves.
+    """
+    errors = 0.93 * (quartiles[..., 2] - quartiles[..., 0]) / np.sqrt(spread.people)
+    errors = mpc.where(errors > spread.error * _LEAST_SHARE, errors, spread.error)
+    return open_rounded(s, quartiles, errors[..., None], is_shown[..., None])
 
 
 def open_rounded(
@@ -70,7 +79,7 @@ def open_rounded(
 
     A tie goes up. So 26.58 with an error of 0.41 is 26.6, and with an error of 1.2 it is 27.
     """
-    with s.section("rounding"):
+    with s.section("digits"):
         reached = (errors[..., None] >= 10.0**_PLACES).sum(axis=-1)
         index = np.asarray(s.reveal(mpc.where(is_shown, reached, 0)))
         # As a constant and not a public operand, it leaves the traffic the same for all results.
@@ -79,4 +88,4 @@ def open_rounded(
         steps = np.floor(mpc.where(is_rounded, figures / units + 0.5, 0.0))
         digits = s.reveal(steps.astype(mpc.Int(64)))
     decimals = np.frompyfunc(lambda digits, place: Decimal(f"{digits}e{place}"), 2, 1)
-    return np.where(index > 0, decimals(digits, _PLACES[index - 1]), None)
+    return np.where(index > 0, decimals(digits, _PLACES[index - 1]), np.array(None))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import mpc
-from protocols.frames import Frame
+from protocols.frames import Frame, Groups
 from protocols.release.counts import COUNT, WITHHELD, as_count, open_counts
 from protocols.release.rules import Rules, first_that_holds
 
@@ -40,9 +40,37 @@ class People:
 
 def whom_counted(frame: Frame) -> Whom:
     """Whom the results of a frame count, before any of its conditions."""
-    if frame.layout is None:
+    if frame.is_pooled:
         return "pooled"
     return "linked" if frame.cohort == "both" else frame.cohort
+
+
+def count_people(frame: Frame, rules: Rules) -> People:
+    """Open about how many of a frame's people count. In pooled rows each party must have enough.
+
+    Example:
+        count_people(people.filter("age >= 18"), Rules())  # People("linked", 235)
+    """
+    return People(whom_counted(frame), _open_total(frame, _at_each_party(frame), rules))
+
+
+def count_left_out(frame: Frame, kept: Frame, rules: Rules) -> int | None:
+    """Open about how many of a frame's people are not among `kept`, which has further conditions."""
+    return _open_total(frame, _at_each_party(frame) - _at_each_party(kept), rules)
+
+
+def _at_each_party(frame: Frame) -> mpc.Secret:
+    """Each pooled party's people, or else one number for all."""
+    everyone = Groups(frame, [])
+    counts: mpc.Secret = mpc.stack(
+        everyone.counts_at_each_party() if frame.is_pooled else [everyone.counts()]
+    )
+    return counts
+
+
+def _open_total(frame: Frame, counts: mpc.Secret, rules: Rules) -> int | None:
+    with frame.s.section("people"):
+        return about(frame.s, counts.sum(), rules, (counts < rules.min_cell).any())
 
 
 def pooled_people(s: mpc.Session, rows: int, least: int, rules: Rules) -> People | None:

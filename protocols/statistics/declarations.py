@@ -1,114 +1,101 @@
-"""What tables and regression declare that each party learns, after docs/statistics-method.md."""
+"""What an analysis is, and what it declares that each party learns."""
 
 from collections.abc import Sequence
+from typing import Any, Protocol
 
 import mpc
-from protocols.frames import Cohort
+from protocols.frames import Frame
 from protocols.release import Rules
-from protocols.schema import Attribute, Column, Schema, declarations
+from protocols.schema import Attribute, Column, declarations
 from protocols.schema.declarations import BOTH
 
-_PROBING = (
+RISKS = (
     "A party that chooses its rows in order to probe one person, or gives that person an extreme "
     "number, can learn about that person from the result. The rules do not stop a party that "
-    "cheats in this way."
-)
-_TWO_RUNS = (
+    "cheats in this way.",
     "Two runs that differ by one row can show that person's part in the result, so agree on the "
-    "runs beforehand."
+    "runs beforehand.",
+)
+SIZES = mpc.Learns(
+    BOTH,
+    "The numbers of records that a linkage has shown. Where the work runs over a party's pooled or "
+    "repeated rows, also their number, rounded up by at most an eighth.",
+    by="reveal in sizes",
+    most=4,
+)
+ORDERS = mpc.Learns(
+    "bob",
+    "A random order of the rows, which says nothing without the one that {alice} keeps.",
+    by="reveal in ordering",
 )
 _SCHEMA = mpc.Learns(
     BOTH,
     "The schema, which both hold beforehand: the columns and the values that they may have.",
     by="shape",
 )
-_SIZES = mpc.Learns(
-    BOTH, "Again, the numbers of records that the linkage has shown.", by="reveal in sizes", most=2
-)
 
 
-def of_table(
-    schema: Schema,
-    groups: Sequence[Attribute],
-    numbers: Sequence[Column],
-    cells: int,
-    cohort: Cohort,
-    rules: Rules,
-) -> mpc.Declaration:
-    if schema.linked:
-        unless = f"or leaves fewer than {rules.min_cell:,} of one holder's own group outside it"
-    else:
-        unless = "at either party"
-    figures = (
-        f"For each of the {cells:,} cells, its number of people, rounded to {rules.round_to:,}. It "
-        f"is withheld if it is below {rules.min_cell:,} {unless}."
+class Analysis(Protocol):
+    """What `analyse` and a study run on a frame, such as a `Table` or a `Model`."""
+
+    @property
+    def purpose(self) -> str: ...
+
+    @property
+    def expressions(self) -> list[str]:
+        """The columns and expressions that it names."""
+
+    def learns(self, frame: Frame, rules: Rules) -> list[mpc.Learns]:
+        """What it opens. It takes an empty frame, and refuses what `run` could not do."""
+
+    def run(self, frame: Frame, rules: Rules) -> Any:
+        """The opened result, which has `people`, `text()`, `to_frame()` and `save(path)`."""
+
+
+def both(what: str, section: str, most: int) -> mpc.Learns:
+    return mpc.Learns(BOTH, what, by=f"reveal in {section}", most=most)
+
+
+def people(rules: Rules, whom: str = "people with all values", most: int = 1) -> mpc.Learns:
+    return both(f"The number of {whom}, rounded to {rules.round_to:,}.", "people", most)
+
+
+def count_rule(frame: Frame, rules: Rules) -> str:
+    unless = f"or leaves fewer than {rules.min_cell:,} of one holder's own group outside it"
+    return (
+        f"number of people, rounded to {rules.round_to:,}. It is withheld if it is below "
+        f"{rules.min_cell:,} {'at either party' if frame.is_pooled else unless}."
     )
-    for number in numbers:
-        figures += (
-            f" From {rules.people_for_mean:,} people on, also the mean of {number.name}, to the "
-            "first digit of its standard error, and its standard deviation, to two digits."
+
+
+def mean_rule(name: str, rules: Rules) -> str:
+    return (
+        f"From {rules.people_for_mean:,} people on, also the mean of {name}, to the first digit of "
+        "its standard error, and the standard deviation, to two digits."
+    )
+
+
+def of_analysis(
+    analysis: Analysis, frame: Frame, columns: Sequence[Attribute | Column], rules: Rules
+) -> mpc.Declaration:
+    """The whole declaration of a run of one analysis, on an empty frame of its `columns`."""
+    is_linked = not frame.is_pooled
+    if frame.cohort != "both":
+        whom = (
+            f"all of {{{frame.cohort}}}'s people, with the other's columns for those who are linked"
         )
-    by = ", ".join(each.name for each in groups)
-    return _declared(
-        schema,
-        [*groups, *numbers],
-        f"Count {_whom(schema, cohort)}, by {by}.",
-        [mpc.Learns(BOTH, figures, by="reveal in cells", most=cells * (5 if numbers else 1))],
-        "Any row of the other's table, any exact count or total, or why a cell is withheld.",
-    )
-
-
-def of_fit(
-    schema: Schema, columns: Sequence[Column], terms: int, steps: int, cohort: Cohort, rules: Rules
-) -> mpc.Declaration:
-    """`steps` is the most Newton steps of a logistic fit, and 0 for a linear one."""
-    each = "" if schema.linked else " at each party"
-    minimums = (
-        f"Whether there are {rules.people_for_fit(terms):,} people with all values{each}, and "
-        f"{rules.min_cell:,} in each category."
-    )
-    status = "Whether there is a fit, or else why not, and which column has an extreme value."
-    if steps:
-        status += f" Also how many Newton steps it took, of at most {steps:,}."
-    fit = (
-        f"The fit: {terms:,} rounded estimates and their standard errors. Also the number of "
-        f"people{' and of events' * bool(steps)}, rounded to {rules.round_to:,}."
-    )
-    learns = [
-        mpc.Learns(BOTH, f"{minimums} {status}", by="reveal in status", most=1 + (steps or 1)),
-        mpc.Learns(BOTH, fit, by="reveal in rounding", most=2 * terms + 2),
-    ]
-    if steps and not schema.linked:
-        rows = "The other's number of people with all values, rounded up by at most an eighth."
-        learns.append(mpc.Learns(BOTH, rows, by="reveal in sizes", most=2))
-    kind = "logistic" if steps else "linear"
-    return _declared(
-        schema,
-        columns,
-        f"Fit a {kind} regression of {columns[-1].name}, to {_whom(schema, cohort)}.",
-        learns,
-        "Any row of the other's table, which rows were left out, any exact count or sum, or any "
-        "estimate on the way to the fit.",
-    )
-
-
-def _whom(schema: Schema, cohort: Cohort) -> str:
-    if cohort == "both":
-        return declarations.tables(schema)
-    return f"all of {{{cohort}}}'s people, with the other's columns for those who are linked"
-
-
-def _declared(
-    schema: Schema,
-    columns: Sequence[Attribute | Column],
-    purpose: str,
-    learns: Sequence[mpc.Learns],
-    hidden: str,
-) -> mpc.Declaration:
+    elif is_linked:
+        whom = "the people whom both tables have, where each table has its own columns"
+    else:
+        whom = "two tables that have the same columns for different people"
     return mpc.Declaration(
-        purpose,
-        [*learns, _SCHEMA, *[declarations.SAME_LINKAGE, _SIZES] * schema.linked],
+        f"{analysis.purpose}, in {whom}.",
+        [*analysis.learns(frame, rules), _SCHEMA, SIZES, *[declarations.SAME_LINKAGE] * is_linked],
         uses=declarations.columns_used(columns),
-        hidden=[*[declarations.NO_LINKS] * schema.linked, hidden],
-        risks=[_PROBING, _TWO_RUNS],
+        hidden=[
+            *[declarations.NO_LINKS] * is_linked,
+            "Any row of the other's table, which rows were left out, any exact count or sum, why a "
+            "figure is withheld, or any estimate on the way to a fit.",
+        ],
+        risks=RISKS,
     )

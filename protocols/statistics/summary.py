@@ -1,65 +1,107 @@
-"""An opened table, and how it is printed and saved."""
+"""Results as text for a terminal, as a file and as a data frame."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 
-from mpc.files import FilePath
-from protocols.release import People, Rules
-from protocols.release.people import Whom
-from protocols.statistics.printing import in_columns
+from mpc.files import FilePath, printable
+from mpc.printing import table_lines
+from mpc.typing import Array
+from protocols.release import WITHHELD, People, Rules
 from protocols.tables import write_csv
+
+Figure = int | Decimal | None
 
 
 @dataclass(frozen=True)
 class Summary:
-    """The result of `table`: a row for each cell, of which the last column varies fastest."""
+    """An opened table, with a row for each cell."""
 
     by: tuple[str, ...]
     cells: tuple[tuple[str, ...], ...]
-    figures: dict[str, tuple[int | Decimal | None, ...]]
-    """`count`, and with a number also `mean` and `sd`. What is withheld is None."""
+    figures: Mapping[str, tuple[Figure, ...]]
+    """By column. What is withheld is None."""
+    counted: str
+    """The one of `figures` that holds counts."""
     may_be_large: tuple[bool, ...]
     """Whether a withheld count may be `rules.min_cell` or more."""
-    whom: Whom
+    people: People
     rules: Rules
-
-    @property
-    def people(self) -> People:
-        """Whom it counts, and the sum of the counts that it shows. No other total is opened, since
-        that would give a withheld count back."""
-        return People(self.whom, sum(int(each or 0) for each in self.figures["count"]))
 
     def to_frame(self) -> pl.DataFrame:
         """The `by` columns and the figures, with nulls for what is withheld."""
         names = [name + "_" * (name in self.figures) for name in self.by]
+        labels = (pl.Series(name, [cell[i] for cell in self.cells]) for i, name in enumerate(names))
         figures = (
             pl.Series(name, [None if x is None else float(x) for x in values], pl.Float64)
             for name, values in self.figures.items()
         )
-        frame = pl.DataFrame(self.cells, names, orient="row").with_columns(figures)
-        return frame.cast({"count": pl.Int64})
+        return pl.DataFrame([*labels, *figures]).cast({self.counted: pl.Int64})
+
+    def rows(self) -> list[list[str]]:
+        """The header and the cells, as they are printed."""
+        return self._file_rows()
 
     def text(self) -> str:
-        """The table as the command prints it."""
+        """What the command prints."""
+        return in_columns(self.rows(), len(self.by), self.heading())
+
+    def heading(self) -> list[str]:
+        """Lines that say whom it counts."""
         rounding = f" Each count is rounded to {self.rules.round_to:,}." * (self.rules.round_to > 1)
-        heading = f"It counts {self.people} in the cells that are shown.{rounding}"
-        return in_columns(self._rows(), len(self.by), heading=[heading])
+        return [f"It counts {self.people}.{rounding}"]
 
     def save(self, path: FilePath) -> None:
-        """Write the table as CSV."""
-        header, *rows = self._rows()
+        """Write it as CSV."""
+        header, *rows = self._file_rows()
         write_csv(path, pl.DataFrame(rows, orient="row"), header)
 
-    def _rows(self) -> list[list[str]]:
-        """The header and the cells, with a column `note` if any `<8` may stand for more."""
+    def shown(self, name: str, row: int) -> str:
+        """One figure as text. A withheld count is such as `<8`, and any other figure is empty."""
+        figure = self.figures[name][row]
+        if figure is None:
+            return f"<{self.rules.min_cell}" * (name == self.counted)
+        return f"{figure:f}" if isinstance(figure, Decimal) else str(figure)
+
+    @property
+    def note(self) -> str:
+        """What else a `<8` may stand for."""
+        return "at either party" if self.people.whom == "pooled" else "or nearly all of a group"
+
+    def _file_rows(self) -> list[list[str]]:
         rows = [[*self.by, *self.figures, "note"]]
-        note = "at either party" if self.whom == "pooled" else "or nearly all of a group"
-        for cell, is_noted, count, *others in zip(
-            self.cells, self.may_be_large, *self.figures.values(), strict=True
-        ):
-            shown = f"<{self.rules.min_cell}" if count is None else str(count)
-            figures = ("" if x is None else f"{x:f}" for x in others)
-            rows.append([*cell, shown, *figures, note * is_noted])
+        for i, cell in enumerate(self.cells):
+            figures = (self.shown(name, i) for name in self.figures)
+            rows.append([*cell, *figures, self.note * self.may_be_large[i]])
         return rows if any(self.may_be_large) else [row[:-1] for row in rows]
+
+
+def flat(figures: Array | None) -> tuple[Figure, ...]:
+    """Opened figures as a column of a `Summary`."""
+    return tuple(np.ravel(np.asarray(figures)).tolist())
+
+
+def flat_counts(counts: Array) -> tuple[Figure, ...]:
+    return tuple(None if each == WITHHELD else each for each in np.ravel(counts).tolist())
+
+
+def percent(count: Figure, total: int) -> Decimal | None:
+    """Of opened counts, to a tenth."""
+    return None if count is None or not total else round(100 * Decimal(count) / total, 1)
+
+
+def p_text(p: float) -> str:
+    return f"{p:.4f}" if p >= 0.0001 else f"{p:.1e}" if p > 1e-300 else "<1e-300"
+
+
+def in_columns(rows: Sequence[Sequence[str]], labels: int, heading: Sequence[str] = ()) -> str:
+    """Lines of `heading`, and a table whose first `labels` columns are set to the left."""
+    cells = [list(map(_in_one_line, row)) for row in rows]
+    return "\n".join([*map(_in_one_line, heading), *table_lines(cells, labels)])
+
+
+def _in_one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")

@@ -20,7 +20,7 @@ from protocols.argmin import argmin
 from protocols.xlnx import xlnx
 from transport.channel import CHUNK
 
-from . import analyses, joins, reordering, trees
+from . import analyses, cohorts, joins, reordering, trees
 from .aes import aes_circuit
 from .descent import logistic
 from .job import Job, Setup
@@ -250,6 +250,19 @@ WORKLOADS = {
     "tree": Workload("An ID3 tree", "trees", trees.whole_tree),
     "linked-tree": Workload("ID3 on linked columns", "trees", trees.linked_tree, False, False),
     "stats-table": Workload("2 × 10 cells with means", "rows", analyses.cells, False),
+    "stats-cox": Workload("Cox model, 20,000 × 8", "rows", cohorts.cox, False),
+    "stats-curves": Workload("Two curves and their test", "rows", cohorts.curves, False),
+    "frame-events": Workload("Aggregates of 300,000 rows", "rows", cohorts.aggregates, False),
+    "frame-describe": Workload("Table 1 of ten columns", "rows", cohorts.table_one, False),
+    **{
+        f"frame-{name}": Workload(
+            f"A table and a fit, against {others:,}",
+            "rows",
+            _with(cohorts.against, others=others),
+            False,
+        )
+        for name, others in [("alike", 10_000), ("large", 1_000_000)]
+    },
     **{
         f"stats-{name}": Workload(
             f"{name.title()} fit, {rows:,} × {terms}",

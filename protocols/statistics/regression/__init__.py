@@ -1,11 +1,10 @@
 """Regression on a frame.
 
-protocol    from each party's table to the fit
-design      the terms of a model, and the people who have them all
-linear      least squares
-logistic    the logistic likelihood, on `sigmoid` and `predictor`
-newton      Newton's method with secret steps, for any such likelihood
-solver      a linear system from shared moments
-failures    why there is no fit
-fit         the result
+protocol, model     from each party's table to the fit; the analysis that it runs
+formula, design     the terms of a model, and the people who have them all
+linear              least squares
+glm, cox            the logistic, Poisson and Cox likelihoods
+predictor, curves   the linear predictor of each row, and functions of it
+newton, solver      Newton's method with secret steps, and its linear system
+failures, fit       why there is no fit, or else the result
 """

@@ -15,8 +15,12 @@ EXACT = (
     "to estimate. Leave out any column that it was computed from."
 )
 SEPARATED = (
-    "The columns separate the classes, wholly or in part, so an estimate grows without bound. "
-    "Leave out the column that decides the target."
+    "The columns separate the classes, or those with an event from the others, wholly or in part. "
+    "So an estimate grows without bound. Leave out the column that decides the outcome."
+)
+NO_COUNTS = (
+    "A Poisson model needs counts. None may be negative, nor above 65,535 if both holders' columns "
+    "make it."
 )
 NOT_CONVERGED = (
     "The fit did not converge. Raise `max_steps=`, or look for a column that almost decides "
@@ -56,11 +60,12 @@ def too_few(rules: Rules, terms: int, is_pooled: bool) -> str:
     )
 
 
-def rare_category(rules: Rules, has_classes: bool, is_pooled: bool) -> str:
+def rare_category(rules: Rules, classes: int, is_pooled: bool) -> str:
+    whom = "of one class" if classes == 2 else "with an event"
     return (
         f"A category has fewer than {rules.min_cell:,} people"
         + ", in all or at one party" * is_pooled
-        + f", or fewer than {rules.class_in_category:,} of one class" * has_classes
+        + f", or fewer than {rules.class_in_category:,} {whom}" * bool(classes)
         + ". Which one stays secret. Merge rare categories, or leave their column out. A "
         + "drafted schema may also list an empty `other`, which can be deleted."
     )

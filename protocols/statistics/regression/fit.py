@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -9,18 +10,22 @@ from scipy import special
 
 from mpc.files import FilePath
 from mpc.typing import Array
-from protocols.release import People
-from protocols.statistics.printing import in_columns
+from protocols.release import People, Rules
+from protocols.statistics.summary import in_columns, p_text
 from protocols.tables import write_csv
+
+Kind = Literal["linear", "logistic", "poisson", "cox"]
+_RATIOS = {"logistic": "odds ratio", "poisson": "rate ratio", "cox": "hazard ratio"}
 
 
 @dataclass(frozen=True)
 class Fit:
-    """The result of `regress`, with an estimate and a standard error for each of `terms`."""
+    """A fitted `Model`, with an estimate and a standard error for each of `terms`."""
 
+    kind: Kind
     target: str
     event: str | None
-    """The class whose odds a logistic fit models, and None for a linear fit."""
+    """The class whose odds a logistic fit models, and None for any other."""
     terms: tuple[str, ...]
     estimates: tuple[float, ...]
     std_errors: tuple[float, ...]
@@ -29,10 +34,19 @@ class Fit:
     people: People
     """Whom it counts, and about how many of them have all values."""
     events: int | None
-    """About how many of those have the event."""
+    """About how many events they have. It is None for a linear fit."""
+    left_out: int | None
+    """About how many lack a value. It is None if they are fewer than `rules.min_cell`."""
+    log_likelihood: float
     degrees: float
     """Of the t distribution behind the intervals and p-values. Infinity stands for the normal."""
     steps: int
+    rules: Rules
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion, which counts each term as in statsmodels."""
+        return round(2 * len(self.terms) - 2 * self.log_likelihood, 1)
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each term, as in the file."""
@@ -48,24 +62,37 @@ class Fit:
 
     def text(self) -> str:
         """The fit as the command prints it."""
+        return in_columns(self.rows(), 1, self.heading())
+
+    def heading(self) -> list[str]:
+        """Lines that say what was fitted, to whom, and how well."""
+        title = f"{self.kind.capitalize()} regression of {self.target}"
+        events = "" if self.events is None else f", and {self.rules.about(self.events)} events"
+        left_out = self.rules.about(-1 if self.left_out is None else self.left_out)
+        if self.left_out is None and self.people.whom == "pooled":
+            left_out += " at one party or both"
+        return [
+            title + f" = {self.event}" * (self.event is not None),
+            f"It counts {self.people} with all values{events}. Left out: {left_out}.",
+            f"Log-likelihood {self.log_likelihood:,.1f}, AIC {self.aic:,.1f}.",
+        ]
+
+    def rows(self) -> list[list[str]]:
+        """The header and the cells, as they are printed, with a row for each reference."""
         estimates, errors, low, high, p_values = self._columns().values()
         shown = [estimates, errors, estimates / errors, low, high]
         header = ["term", "estimate", "std. error", "t", "2.5%", "97.5%", "p"]
-        title = f"Linear regression of {self.target}"
-        whom = f"It counts {self.people} with all values"
-        if self.event is not None:
+        if self.kind in _RATIOS:
             with np.errstate(over="ignore"):
                 shown[3:] = np.exp([estimates, low, high])
-            header[3:4] = ["z", "odds ratio"]
-            title = f"Logistic regression of {self.target} = {self.event}"
-            whom += f", and about {self.events:,} of them with the event"
+            header[3:4] = ["z", _RATIOS[self.kind]]
         rows = [header]
         for term, p, *row in zip(self.terms, p_values, *shown, strict=True):
             if term in self.references:
                 rows.append([self.references[term], "reference", *[""] * (len(header) - 2)])
             figures = (f"{x:.2f}" if i == 2 else f"{x:.4g}" for i, x in enumerate(row))
-            rows.append([term, *figures, f"{p:.4f}" if p >= 0.0001 else "<0.0001"])
-        return in_columns(rows, 1, heading=[title, f"{whom}."])
+            rows.append([term, *figures, p_text(p)])
+        return rows
 
     def _columns(self) -> dict[str, Array]:
         estimates, errors = np.array(self.estimates), np.array(self.std_errors)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 import mpc
-from protocols.frames.grids import FRACTION, WIDE, Grid, scales
+from protocols.frames.grids import WIDE, Grid, scales
+from protocols.frames.series import FRACTION
 
 COEFFICIENT = mpc.Fixed(192, 96)
 """It keeps 46 bits of a product with 10^15, and holds the slope of a column as small as 10^−20."""
+LINEAR = mpc.Fixed(41, 18)
 _FRACTION = 40
 LARGEST = 1 << 22
 """The bound on |η| up to which `Predictor.of` is right."""
@@ -27,14 +27,15 @@ class Predictor:
 
     def bound(self) -> mpc.Secret:
         """A bound on |η| for all rows, in fixed point."""
-        most = np.array([1, *((1 << each.bits) - 1 for each in self._grids)])
-        total = (abs(self._steps).astype(mpc.Int(self._steps.type.bits + 40)) * most).sum()
+        spans = scales(self._grids).span.astype(mpc.UInt(32))
+        sizes = abs(self._steps).astype(mpc.Int(self._steps.type.bits + 40))
+        total = sizes[0] + (sizes[1:] * spans).sum()
         fixed: mpc.Secret = total.view(mpc.Fixed(total.type.bits, _FRACTION))
         return fixed
 
-    def of(self, rows: slice) -> mpc.Shares:
-        """η for some rows. It is wrong unless `bound` is below `LARGEST`."""
+    def of(self, rows: slice) -> mpc.Secret:
+        """η·2^18 for some rows, as integers. It is wrong unless `bound` is below `LARGEST`."""
         steps = self._steps.astype(mpc.Int(64)).to_shares()
         parts = (grid.times(self._s, steps[i], rows) for i, grid in enumerate(self._grids, 1))
         total: mpc.Shares = sum(parts, steps[0]) / (1 << _FRACTION)
-        return total
+        return total.to_secret(LINEAR).view(mpc.Int(LINEAR.bits))

@@ -13,6 +13,7 @@ above the column's rounding errors, the columns count as collinear.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,11 +39,11 @@ _ROOT = mpc.Fixed(_FRACTION + _CONDITION // 2 + 3, _FRACTION)
 class Solution:
     """Secret floats, and two secret bits."""
 
-    coefficients: mpc.Secret
-    variances: mpc.Secret
+    coefficients: Any
+    variances: Any
     """The diagonal of (XᵀWX)⁻¹."""
-    residual: mpc.Secret
-    explained: mpc.Secret
+    residual: Any
+    explained: Any
     """The sums of squares that make up yᵀWy."""
     is_collinear: mpc.Secret
     is_exact: mpc.Secret

@@ -5,7 +5,7 @@ import pandas as pd
 
 from protocols.alignment import AlignedIds
 from protocols.linked import Linked
-from protocols.schema import DraftOptions, draft_linked, draft_schema
+from protocols.schema import Column, DraftOptions, draft_linked, draft_schema
 
 ALICE, BOB = ["income", "smoker", "year"], ["share", "region", "pressure", "ill"]
 
@@ -52,3 +52,29 @@ def schema_of(tables):
         return draft_schema(list(tables.values()), choices=choices).schema
     names = [name for each in tables.values() for name in each.source if name != "id"]
     return draft_linked(list(tables.values()), columns=names).schema
+
+
+def columns_of(tables):
+    """Typed columns for `analyse`: numbers, dates as 2024-01-31, and else categories."""
+    is_linked = isinstance(tables["alice"], Linked)
+    parts = (
+        {p: t.source.drop(columns="id") for p, t in tables.items()}
+        if is_linked
+        else {None: pd.concat(tables.values())}
+    )
+
+    def typed(name, cells, holder):
+        if cells.dtype.kind in "if":
+            return Column(name, "number", real=True, holder=holder)
+        if cells.dropna().str.fullmatch(r"\d{4}-\d\d-\d\d").all():
+            return Column(name, "date", holder=holder)
+        return Column(name, values=sorted(set(cells.dropna())), holder=holder)
+
+    return [typed(name, part[name], holder) for holder, part in parts.items() for name in part]
+
+
+def assert_close(fit, estimates, errors):
+    """Within 1% of a standard error, and for a small fit its coarser rounding."""
+    is_fine = fit.people.about >= 100 * len(fit.terms)
+    gaps = abs(np.array([fit.estimates, fit.std_errors]) - [estimates, errors]) / np.asarray(errors)
+    assert (gaps.max(axis=1) < [0.01 if is_fine else 1 / 32 + 0.006, 0.01]).all(), gaps

@@ -14,7 +14,14 @@ from protocols.linked import Linked
 from protocols.release import People
 from protocols.schema import DraftOptions
 from protocols.statistics import NoFit, regress
-from tests.protocols.statistics.people import ALICE, holders, people, pooled, schema_of
+from tests.protocols.statistics.people import (
+    ALICE,
+    assert_close,
+    holders,
+    people,
+    pooled,
+    schema_of,
+)
 from tests.support import data_file
 
 slow = pytest.mark.slow
@@ -64,6 +71,7 @@ def assert_matches(fit, rows, use, categorical=()):
     allowed = 0.01 if is_fine else np.array([1 / 32 + 0.003, 0.01, 0.055, 0.055])
     assert (abs(found - wanted) / wanted[:, 1:2] < allowed).all()
     assert fit.people.about == 5 * round(expected.nobs / 5)
+    assert fit.log_likelihood == pytest.approx(expected.llf, abs=0.06)
     if fit.event:
         assert fit.events == 5 * round(expected.model.endog.sum() / 5)
     atol = 0.005 if is_fine else 0.03
@@ -96,6 +104,54 @@ def test_one_indicator_gives_the_odds_ratio_of_its_table(kind):
     assert reference == ["smoker=no", "reference"]
     assert float(smoker[4]) == pytest.approx(a * d / b / c, rel=2e-3)
     assert fit.to_frame().row(0)[-3:] == ("ill=yes", fit.people.about, fit.events)
+
+
+@slow
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("formula", "clear", "last"),
+    [
+        ("ill ~ smoker * region", "is_ill ~ smoker * region", "smoker=yes:region=west"),
+        ("pressure ~ C(region, 'west') + region:year", "pressure ~ C(region, Treatment('west')) + region:year", "region=west:year"),
+        ("log(pressure) ~ I(year ** 2) + income:share", "np.log(pressure) ~ I(year ** 2) + income:share", "income:share"),
+        ("I(pressure > 120) ~ I(share * income > 20)", "I(1 * (pressure > 120)) ~ I(share * income > 20)", "I(share * income > 20)=true"),
+    ],
+)  # fmt: skip
+def test_formulas(kind, formula, clear, last):
+    import statsmodels.formula.api as smf
+
+    inputs, schema, rows = prepared(people(700), kind)
+    is_logistic = formula.startswith(("ill", "I("))
+    public = {"formula": formula, "family": "binomial" if is_logistic else "gaussian"}
+    fit = mpc.simulate(regress, **inputs, public={"schema": schema, **public})["bob"]
+    rows = rows.assign(is_ill=1 * (rows.ill == "yes"))
+    expected = (
+        smf.logit(clear, rows).fit(disp=False)
+        if is_logistic
+        else smf.ols(clear, rows).fit(method="qr")
+    )
+    assert fit.terms[-1] == last
+    assert_close(fit, expected.params, expected.bse)
+    assert (fit.log_likelihood, fit.aic) == pytest.approx((expected.llf, expected.aic), abs=0.11)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("ill ~ smoker +", "cannot be read"),
+        ("ill ~ smoker - 1", "intercept"),
+        ("ill ~ 1", "one or more on its right"),
+        ("~ smoker", "on its left"),
+        ("ill ~ C(region, 'south')", "no value"),
+        ("ill ~ C(region, contr.sum)", "just the reference"),
+        ("ill ~ __import__('os').getcwd()", "not offered|cannot be read"),
+        ("ill ~ " + " * ".join("abcdefghijklmnopqrstuvwxyz"), "too many interactions"),
+    ],
+)
+def test_a_bad_formula_is_refused(formula, message):
+    schema = schema_of(holders(people(60))[0])
+    with pytest.raises(mpc.InputError, match=message):
+        regress.declaration({"schema": schema, "formula": formula, "family": "binomial"})
 
 
 @slow
@@ -303,8 +359,8 @@ def test_only_one_status_for_each_step_is_opened_before_the_fit():
     fit = mpc.simulate(regress, **tables, public=public)["alice"]
     sizes, *opened = [each.value for each in views(tables, **public) if each.kind == "reveal"]
     assert sizes.tolist() == [120, 120]
-    assert [np.shape(each) for each in opened] == [()] * (1 + fit.steps + 2) + [(2,)] * 2
-    assert not any(opened[: fit.steps])
+    assert [np.shape(each) for each in opened] == [()] * (3 + fit.steps) + [(2,)] * 2 + [()] * 2
+    assert opened[3 : 3 + fit.steps].count(0) == fit.steps - 1
 
 
 @slow
@@ -332,7 +388,7 @@ def test_a_party_learns_neither_the_other_scale_nor_its_rows():
         (model("ill", []), "at least one"),
         (model("region", ["year"]), "needs numbers"),
         (model("income", ["year"]), "needs two classes"),
-        (model("ill", ["year"], family="poisson"), "`family=`"),
+        (model("ill", ["year"], family="gamma"), "`family=`"),
         (model("ill", ["year"], categorical=["share"]), "with `use=` too"),
     ],
 )

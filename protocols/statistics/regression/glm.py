@@ -1,0 +1,236 @@
+"""The logistic and Poisson likelihoods: the gradient Xᵀ(y − μ), and the Hessian XᵀWX."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+import mpc
+from protocols.frames import Frame, Groups, operations
+from protocols.frames.coercion import as_number, floats
+from protocols.frames.grids import WIDE, Block, Grid, blocks
+from protocols.frames.groups import COUNT
+from protocols.frames.moments import ROWS_AT_ONCE, Moments, in_units, sums_bytes, weighted_sums
+from protocols.frames.series import FRACTION, Exact, Series
+from protocols.statistics.regression import curves, failures
+from protocols.statistics.regression.design import Design
+from protocols.statistics.regression.newton import Derivatives, as_coefficients
+from protocols.statistics.regression.predictor import COEFFICIENT, LINEAR, Predictor
+
+BITS = 24
+"""Of a number. A fit pays for each of them in every step."""
+_ROW_BYTES = 2_500
+"""What a row costs in a step beside its sums."""
+
+
+class Fitted(NamedTuple):
+    """Of some rows, with 0 for those that do not count."""
+
+    residuals: mpc.Shares
+    weights: mpc.Shares
+    log_likelihood: Callable[[], Any]
+
+
+class _Model:
+    """What both likelihoods share. A block's grids are the terms, any offset, and the target."""
+
+    factor: Any = 1.0
+    slack: Any = 1.0
+
+    def __init__(
+        self, design: Design, columns: Sequence[Series], fractions: tuple[int, int]
+    ) -> None:
+        """`fractions` are the bits after the point of the residuals and of the weights."""
+        self._s, self.names = design.people.s, list(design.terms)
+        self._blocks = blocks(design.people, [*design.terms.values(), *columns], BITS)
+        half = fractions[1] // 2
+        self.exponents = np.array(
+            [-half, *[-half - FRACTION] * len(self.names), half - fractions[0]]
+        )
+        self.start = self._s.constant(np.zeros(len(self.names) + 1), COEFFICIENT)
+        self.step_bytes = sum(
+            len(each.counts) * (sums_bytes(self._terms(each)) + _ROW_BYTES) for each in self._blocks
+        )
+
+    def derivatives(self, coefficients: mpc.Secret) -> Derivatives:
+        s, moments, values = self._s, [], []
+        for block in self._blocks:
+            predictor, sums = self._predictor(coefficients, block), []
+            for rows in mpc.tiles(len(block.counts), ROWS_AT_ONCE):
+                s.progress("Rows of this step", rows.stop, len(block.counts))
+                with s.section("fitted values"):
+                    fitted = self._fitted(block, rows, predictor)
+                with s.section("moments"):
+                    sums.append(
+                        weighted_sums(
+                            s, self._terms(block), rows, fitted.weights, [fitted.residuals]
+                        )
+                    )
+                values.append(fitted.log_likelihood)
+            moments.append(in_units(sum(sums[1:], sums[0]), self._terms(block)))
+        total: Moments = sum(moments[1:], moments[0])
+        return Derivatives(
+            total, lambda: self._log_likelihood(mpc.stack([f() for f in values]).sum())
+        )
+
+    def bound(self, coefficients: mpc.Secret) -> mpc.Secret:
+        predictors = (Predictor(self._s, coefficients, self._terms(each)) for each in self._blocks)
+        greatest: mpc.Secret = mpc.stack([each.bound() for each in predictors]).max()
+        return greatest
+
+    def _terms(self, block: Block) -> Sequence[Grid]:
+        return block.grids[: len(self.names)]
+
+    def _log_likelihood(self, of_rows: Any) -> Any:
+        return of_rows
+
+    def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
+        raise NotImplementedError
+
+    def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
+        raise NotImplementedError
+
+
+class Logistic(_Model):
+    """A `Likelihood`. The design's target is a condition: whether a person has the event."""
+
+    overshoots = False
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design, [design.target], (curves.FRACTION, curves.WEIGHT_FRACTION))
+
+    def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
+        """At the start every η is 0."""
+        is_start = coefficients is self.start
+        return None if is_start else Predictor(self._s, coefficients, self._terms(block))
+
+    def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
+        counts, is_event = block.counts[rows], block.grids[-1].condition(self._s, rows)
+        if predictor is None:
+            used, events = counts.to_shares(), (counts & is_event).to_shares()
+            return Fitted(
+                (2 * events - used) * (1 << curves.FRACTION - 1),
+                used * (1 << curves.WEIGHT_FRACTION - 2),
+                lambda: curves.total([used.sum()], 0) * -np.log(2),
+            )
+        linear = predictor.of(rows)
+        is_low = linear < 0
+        sizes = linear ^ (linear >> LINEAR.bits - 1)  # one unit short for a negative η, and free
+        place, is_wrong = curves.Place(sizes, counts), counts & (is_low == is_event)
+        tail, weights = place.tail_and_weight()
+        # p is the tail for a negative η, and else 1 − the tail.
+        whole = mpc.where(is_wrong, 2 * is_event.astype(mpc.Int(3)) - 1, 0).astype(mpc.Int(2))
+        residuals = whole.to_shares() * (1 << curves.FRACTION) + mpc.where(is_low, -tail, tail)
+
+        def log_likelihood() -> Any:
+            wrong = np.ldexp(mpc.where(is_wrong, sizes, 0).sum().astype(float), -LINEAR.fraction)
+            return -wrong - curves.total([place.softplus().sum()], curves.FRACTION)
+
+        return Fitted(residuals, weights, log_likelihood)
+
+
+class Poisson(_Model):
+    """A `Likelihood`, with the logarithm of the design's exposure as an offset.
+
+    Counts and fitted values are divided by a power of two near the mean count, so that they fit the
+    fast ring whatever their size. A step that makes one 4,096 times that has gone too far.
+    """
+
+    overshoots = True
+    _RESIDUAL, _WEIGHT = 32, 18
+    """Bits after the point."""
+    _HEADROOM = curves.FRACTION - _RESIDUAL
+    """log₂ of the greatest such fitted value."""
+
+    def __init__(self, design: Design) -> None:
+        people, y = design.people, design.people.apply(as_number, design.target)
+        factorials = people.apply(_log_factorial, y)
+        uncounted = Groups(people.where(people.apply(operations.is_null, factorials)), []).counts()
+        failures.check(people.s, {failures.NO_COUNTS: uncounted > 0})
+        self._offsets = [] if design.exposure is None else [design.log_exposure()]
+        super().__init__(design, [*self._offsets, y], (self._RESIDUAL, self._WEIGHT))
+        count, self._events = _totals(people, y)
+        time = count if design.exposure is None else _totals(people, design.exposure)[1]
+        self._constant = _totals(people, factorials)[1]
+        self._exponent = np.frexp(self._events / count)[1]
+        self.factor = np.ldexp(self._s.constant(1.0), self._exponent)
+        self.slack = 1 + self._events * 1e-5
+        intercept = as_coefficients(np.log(self._events / time))
+        self.start = self.start.at[0].set(intercept)
+
+    def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor:
+        """Of the logarithm of a fitted value over `factor`, less the headroom."""
+        shift = as_coefficients((self._exponent + self._HEADROOM) * np.log(2))
+        ones = self._s.constant(np.ones(len(self._offsets)), COEFFICIENT)
+        shifted = mpc.concatenate([coefficients[:1] - shift, coefficients[1:], ones])
+        return Predictor(self._s, shifted, block.grids[:-1])
+
+    def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
+        assert predictor
+        s, counts, target = self._s, block.counts[rows], block.grids[-1]
+        sizes = -predictor.of(rows)
+        fitted = curves.Place(sizes, counts).decay()
+        weights = (fitted / (1 << self._RESIDUAL - self._WEIGHT)).rescale(1)
+        ends = mpc.stack([target.scale.origin, target.scale.step]).astype(float)
+        scaled = np.ldexp(ends, self._RESIDUAL - FRACTION - self._exponent)
+        origin, step = np.nan_to_num(np.rint(scaled).astype(mpc.Int(60))).to_shares()
+        observed = (target.times(s, step, rows) + origin) * counts
+
+        def log_likelihood() -> Any:
+            clipped = mpc.where(counts, sizes.clip(0, 64 << LINEAR.fraction), 0).astype(
+                mpc.UInt(25)
+            )
+            logs = clipped.to_shares()[:, None]
+            sums = (
+                target.dot(s, logs, rows) * target.scale.step
+                + logs.sum(axis=0).to_shares(WIDE) * target.scale.origin
+            )
+            total = fitted.sum().to_secret()
+            value = -curves.total([sums], LINEAR.fraction + FRACTION) - np.ldexp(
+                total.astype(float), self._exponent - self._RESIDUAL
+            )
+            is_far = (counts & (sizes < 0)).any() | (
+                total >> 63 - BITS - self._WEIGHT + self._RESIDUAL > 0
+            )
+            return mpc.where(is_far, -np.inf, value)
+
+        return Fitted(observed - fitted, weights, log_likelihood)
+
+    def _log_likelihood(self, of_rows: Any) -> Any:
+        return (
+            of_rows
+            + self._events * ((self._exponent + self._HEADROOM) * np.log(2))
+            - self._constant
+        )
+
+
+def total_events(design: Design) -> mpc.Secret:
+    """The sum of a Poisson model's counts, as far as a count can hold it."""
+    total = _totals(design.people, design.people.apply(as_number, design.target))[1]
+    count: Any = np.nan_to_num(np.rint(total).clip(0, COUNT.highest // 2).astype(COUNT))
+    return count  # type: ignore[no-any-return]
+
+
+def _totals(people: Frame, number: Series) -> tuple[Any, Any]:
+    return Groups(people, []).moments(number).totals()
+
+
+def _log_factorial(y: Series) -> Series:
+    """ln y!, which is NULL for what is no count. A circuit looks it up, to 2^−20."""
+    if not y.is_hidden:
+        return Series("number", special.gammaln(abs(floats(y)) + 1), y.is_null | (y.data < 0))
+    is_whole = y.exact is not None and y.exact.unit == 1
+    counts = (
+        y.data
+        if is_whole
+        else np.nan_to_num(np.rint(floats(y)).clip(-1, 2**16).astype(mpc.Int(18)))
+    )
+    table = special.gammaln(np.arange(min(2**16, counts.type.highest + 1)) + 1.0)
+    exact = Exact(Fraction(1, 2**20), 2**40)
+    logs = mpc.lookup(table, counts, scale=2**20).raw.to_secret(exact.type)
+    return replace(
+        y, data=logs, is_null=y.is_null | (counts < 0) | (counts >= 2**16), exact=exact, values=()
+    )

@@ -1,0 +1,205 @@
+"""Kaplan-Meier curves at the times asked for, with Greenwood's intervals, and the log-rank test."""
+
+import itertools
+import math
+import numbers
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+import mpc
+from mpc.typing import Array
+from protocols.frames import Frame, Groups, operations
+from protocols.frames.coercion import number_constant
+from protocols.frames.series import Series
+from protocols.release import Rules, open_counts
+from protocols.release.means import open_rounded
+from protocols.release.people import count_people
+from protocols.release.rates import shown_curves, shown_points
+from protocols.statistics import declarations, inputs
+from protocols.statistics.log_rank import LogRank, log_rank
+from protocols.statistics.risk_sets import RiskSets, most_events
+from protocols.statistics.summary import Summary, flat, flat_counts, p_text
+from protocols.tables.text import number_text
+
+MAX_GROUPS, MAX_TIMES = 30, 100
+_FRACTION = 56
+_NOBODY_LEFT = 30
+"""It stands for −ln 0."""
+
+
+@dataclass(frozen=True)
+class Curves(Summary):
+    """The result of `KaplanMeier`, with a row for each group and time."""
+
+    events: int | None = None
+    log_rank: LogRank | None = None
+    """Among the groups that have a curve. It is None for one, or if any has too few events."""
+
+    def heading(self) -> list[str]:
+        if (test := self.log_rank) is None:
+            return super().heading()
+        statistic = f"chi-squared {test.statistic:.3g} on {test.degrees} degrees of freedom"
+        return [*super().heading(), f"Log-rank test: {statistic}, p = {p_text(test.p_value)}."]
+
+
+@dataclass(frozen=True)
+class KaplanMeier:
+    """For each group of `by` and each time `at`: those still at risk, and the share without the event.
+
+    Args:
+        time: A number: how long each person was followed.
+        event: A condition: whether that time ended with the event, and not by censoring.
+        at: Rising times. Nothing about the curve between them is opened.
+    """
+
+    time: str
+    event: str
+    at: Sequence[float]
+    by: Sequence[str] = ()
+
+    @property
+    def purpose(self) -> str:
+        return f"Find survival without {self.event}" + f" by {', '.join(self.by)}" * bool(self.by)
+
+    @property
+    def expressions(self) -> list[str]:
+        return [self.time, self.event, *self.by]
+
+    def learns(self, frame: Frame, rules: Rules) -> list[mpc.Learns]:
+        groups = inputs.count_groups(self._columns(frame)[2])
+        what = (
+            f"Which of the {groups:,} groups a Table 1 would show. For those, at {len(self.at):,} "
+            f"times: the number at risk, withheld below {rules.min_cell:,} and rounded to "
+            f"{rules.round_to:,}, and survival with its interval, to the first digit of its standard "
+            f"error. A point is withheld if its step rests on 1 to {rules.min_cell - 1:,} events. "
+            "Also the rounded log-rank statistic."
+        )
+        most = groups * (1 + 5 * len(self.at)) + 3
+        return [
+            declarations.both(what, "cells", most),
+            declarations.people(rules, "people and events", 2),
+            declarations.ORDERS,
+        ]
+
+    def run(self, frame: Frame, rules: Rules) -> Curves:
+        s, (time, event, by) = frame.s, self._columns(frame)
+        people = frame.complete(time, event)
+        groups = Groups(people, list(by.values()))
+        has_curve = shown_curves(groups, rules).ravel()
+        counted, events = (
+            count_people(people, rules),
+            count_people(people.where(event), rules).about,
+        )
+        at_risk = np.full((len(has_curve), len(self.at)), -1)
+        points, test = np.full((*at_risk.shape, 3), None), None
+        if has_curve.any():
+            sets = RiskSets(people, time, event, [], most_events(events, rules))
+            members = groups.members()[:, has_curve]
+            own = sets.by_event(members) & sets.is_event[:, None]
+            _, running = sets.at_events(members.to_shares())
+            at_risk[has_curve] = self._open_at_risk(groups, time, has_curve, rules)
+            points[has_curve] = self._open_points(
+                groups, time, event, has_curve, sets, own, running, rules
+            )
+            if has_curve.sum() > 1 and events:
+                test = log_rank(s, sets, own, running, counted.about or 0, rules)
+        labels = inputs.labels(by)
+        figures = {
+            "time": tuple(Decimal(number_text(float(t))) for t in self.at) * len(labels),
+            "at_risk": flat_counts(at_risk),
+            **{n: flat(points[..., i]) for i, n in enumerate(("survival", "ci_low", "ci_high"))},
+        }
+        cells = tuple(label for label in labels for _ in self.at)
+        may_be_large = (at_risk < 0) if frame.is_pooled else ~has_curve.repeat(len(self.at))
+        notes = tuple(may_be_large.ravel().tolist())
+        return Curves(tuple(by), cells, figures, "at_risk", notes, counted, rules, events, test)
+
+    def _columns(self, frame: Frame) -> tuple[Series, Series, dict[str, Series]]:
+        at = self.at
+        are_numbers = isinstance(at, Sequence) and all(
+            isinstance(t, numbers.Real) and math.isfinite(t) for t in at
+        )
+        if (
+            not are_numbers
+            or not 0 < len(at) <= MAX_TIMES
+            or any(a >= b for a, b in itertools.pairwise(at))
+        ):
+            raise mpc.InputError(f"`at` is a list of 1 to {MAX_TIMES} times, in rising order.")
+        time, event = inputs.number(frame, self.time, "time"), inputs.condition(frame, self.event)
+        return time, event, inputs.categories(frame, self.by, MAX_GROUPS)
+
+    def _compared(self, people: Frame, time: Series, test: Any) -> list[Series]:
+        """A condition for each of the times."""
+        constants = (number_constant(repr(float(t))) for t in self.at)
+        return [
+            people.apply(lambda a, b: operations.compare(test, a, b), time, t) for t in constants
+        ]
+
+    def _open_at_risk(self, groups: Groups, time: Series, has_curve: Array, rules: Rules) -> Array:
+        people: Any = groups.people
+        still = [people.where(each) for each in self._compared(people, time, operator.ge)]
+        counts = _counts(still, groups, has_curve)
+        with people.s.section("cells"):
+            return open_counts(
+                people.s, counts.sum(axis=0), rules, (counts < rules.min_cell).any(axis=0)
+            )
+
+    def _open_points(
+        self,
+        groups: Groups,
+        time: Series,
+        event: Series,
+        has_curve: Array,
+        sets: RiskSets,
+        own: mpc.Secret,
+        running: mpc.Shares,
+        rules: Rules,
+    ) -> Array:
+        people: Any = groups.people
+        is_past = self._compared(people, time, operator.le)
+        so_far = _counts([people.where(event, each) for each in is_past], groups, has_curve)
+        is_shown = shown_points(so_far, _counts([people], groups, has_curve)[..., 0], rules)
+        by_event = sets.by_event(mpc.stack([each.data for each in people.hide(*is_past)], axis=1))
+        hazard, variance = _sums(own, running, by_event, len(sets.counts))
+        survival = np.exp(-hazard)
+        # The interval is that of ln(−ln S), as in lifelines and Stata.
+        factor = mpc.where(hazard > 0, np.exp(np.sqrt(variance) / hazard * 1.959964), 1.0)
+        figures = mpc.stack([survival, np.exp(-hazard * factor), np.exp(-hazard / factor)], axis=-1)
+        errors = mpc.where(hazard > 0, survival * np.sqrt(variance), 0.01)
+        is_shown &= hazard < _NOBODY_LEFT - 1
+        with people.s.section("cells"):
+            return open_rounded(people.s, figures, errors[..., None], is_shown[..., None])
+
+
+def _counts(selections: Sequence[Frame], groups: Groups, has_curve: Array) -> mpc.Secret:
+    """By pooled party or else for both together, by curve, and by selection."""
+
+    def of(people: Frame) -> mpc.Secret:
+        these = Groups(people, groups.by)
+        parts = these.counts_at_each_party() if people.is_pooled else [these.counts()]
+        counts: mpc.Secret = mpc.stack([each.ravel()[has_curve] for each in parts])
+        return counts
+
+    counts: mpc.Secret = mpc.stack([of(each) for each in selections], axis=-1)
+    return counts
+
+
+def _sums(own: mpc.Secret, running: mpc.Shares, is_past: mpc.Secret, rows: int) -> tuple[Any, Any]:
+    """By curve and time, −ln S and Greenwood's Σ d / (n·(n − d)), as secret floats.
+
+    Tied events are taken one at a time, each with one fewer at risk. Both sums come out the same.
+    """
+    n = np.arange(2.0, rows + 1)
+    terms = np.column_stack([-np.log1p(-1 / n), 1 / (n * (n - 1))])
+    table = np.rint(np.ldexp(np.vstack([[0, 0], [_NOBODY_LEFT, 0], terms]), _FRACTION)).astype(
+        np.int64
+    )
+    at_risk = (running * own).sum(axis=1).to_secret(mpc.UInt(rows.bit_length()))
+    sums = (own.T[:, None] & is_past.T) @ mpc.lookup(table, at_risk)
+    floats = np.ldexp(sums.to_secret().astype(float), -_FRACTION)
+    return floats[..., 0], floats[..., 1]
