@@ -5,7 +5,7 @@ import gc
 from typing import Any
 
 import click
-from _twoparty_scripts.linked_options import LinkOptions, linked_options
+from _twoparty_scripts.linked_options import LinkOptions, cohort_option, linked_options
 from _twoparty_scripts.schema import schema_command
 from _twoparty_scripts.table_options import (
     check_output,
@@ -60,6 +60,7 @@ def main() -> None:
     help="Bits of entropy by which a split may miss the best.",
 )
 @linked_options
+@cohort_option
 @skip_unlabelled_option
 @reading_options
 @mpc.cli.party_options

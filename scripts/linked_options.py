@@ -3,12 +3,21 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from protocols.alignment import AlignedIds
+from protocols.frames import Cohort
 from protocols.linked import Linked
+
+cohort_option = click.option(
+    "--cohort",
+    type=click.Choice(get_args(Cohort), case_sensitive=False),
+    default="both",
+    show_default=True,
+    help="With --linked: count all of this holder's people, or only those in both tables.",
+)
 
 
 @dataclass(frozen=True)

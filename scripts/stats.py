@@ -3,15 +3,14 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any
 
 import click
-from _twoparty_scripts.linked_options import LinkOptions, linked_options
+from _twoparty_scripts.linked_options import LinkOptions, cohort_option, linked_options
 from _twoparty_scripts.release_options import release_options
 from _twoparty_scripts.table_options import check_output, column_options, reading_options, tell
 
 import mpc.cli
-from protocols.frames import Cohort
 from protocols.schema import DraftOptions, load
 from protocols.schema.column import HOLDERS
 from protocols.schema.rows import check_kind
@@ -34,7 +33,7 @@ class Analysis:
     options: ReadOptions
     launcher: mpc.cli.Launcher
 
-    def run(self, protocol: mpc.Protocol[Any], public: dict[str, Any], **columns: Any) -> None:
+    def run(self, protocol: mpc.Protocol[Any, Any], public: dict[str, Any], **columns: Any) -> None:
         """Print the result, and save it. `columns` says what to read, as `load` takes it."""
         launcher, linked = self.launcher, self.linked
         owners = [launcher.me] if launcher.me else list(HOLDERS)
@@ -83,13 +82,7 @@ def analysis_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.argument("files", metavar="FILE...", nargs=-1, required=True)
     @click.option("-o", "--output", metavar="FILE", help="Also write the result here, as CSV.")
     @linked_options
-    @click.option(
-        "--cohort",
-        type=click.Choice(get_args(Cohort), case_sensitive=False),
-        default="both",
-        show_default=True,
-        help="With --linked: count all of this holder's people, or only those in both tables.",
-    )
+    @cohort_option
     @click.option("--schema", "schema_file", metavar="FILE", help="The schema that both agreed on.")
     @release_options
     @column_options

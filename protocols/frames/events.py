@@ -21,7 +21,7 @@ from protocols.frames.layout import NOBODY, Layout, Part, open_size, padded
 from protocols.frames.selection import Copies, Selection, hidden_copies
 from protocols.frames.series import FLOAT, Exact, Series, applied, cast, condition
 
-MAX_ROWS = 1 << 26
+MAX_ROWS = 1 << 25
 _COUNT = Exact(Fraction(1), MAX_ROWS)
 
 
@@ -111,7 +111,7 @@ class Events:
         )
 
     def _sum(self, people: Selection, x: Series, passes: Series) -> Series:
-        """A circuit adds floats as whole multiples of a power of two, which is 2^−53 of the largest."""
+        """A circuit adds floats as whole multiples of about 2^−53 of the largest."""
         exponent = None
         if passes.is_hidden and x.exact is None:
             x, exponent = aligned(x, ~x.is_null)

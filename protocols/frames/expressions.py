@@ -53,7 +53,7 @@ _FOLDED: dict[type, Callable[[Series, Series], Series]] = {
     exp.Least: functools.partial(operations.extreme, operator.lt),
     exp.Greatest: functools.partial(operations.extreme, operator.gt),
 }
-_AGGREGATES = {
+_AGGREGATES: dict[type, str] = {
     exp.Count: "count",
     exp.Sum: "sum",
     exp.Avg: "avg",

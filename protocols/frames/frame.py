@@ -55,7 +55,7 @@ class Frame(Selection):
             schema: The public columns.
         """
         columns = {each.name: _series(each, own[each.name]) for each in _declared(schema)}
-        everyone = {None: _everyone(len(own), None)}
+        everyone: Any = {None: _everyone(len(own), None)}
         return cls(
             layout=Stack(s, len(own)), cohort="both", private_conditions=everyone, columns=columns
         )
@@ -68,6 +68,8 @@ class Frame(Selection):
         schema: Schema | Declared,
         cohort: Cohort = "both",
         repeated: Collection[str] = (),
+        *,
+        fetches: bool = True,
     ) -> Self:
         """People with columns at both holders, and the condition `linked`.
 
@@ -78,6 +80,7 @@ class Frame(Selection):
                 other's columns are then NULL where there is no link.
             repeated: The holders that have several rows a person. Their columns serve in
                 aggregates, such as `count(*) FILTER (WHERE admitted > entered)`.
+            fetches: Whether to fetch all columns of a far larger file at once, in one pass.
         """
         if own.half is None or own.slots is None:
             raise mpc.InputError("A linked frame needs the rows of a `Linked` table.")
@@ -95,7 +98,8 @@ class Frame(Selection):
         frame = cls._of_holders(
             layout, base, declared, cohort, repeated, s.me, values, persons[order]
         )
-        return frame._fetched() if sizes[layout.other] >= _FETCH_ONCE * sizes[base] else frame
+        is_far_larger = sizes[layout.other] >= _FETCH_ONCE * sizes[base]
+        return frame._fetched() if fetches and is_far_larger else frame
 
     @classmethod
     def empty(
@@ -123,7 +127,8 @@ class Frame(Selection):
         persons: Array,
     ) -> Self:
         """`values` are this party's, sorted by `persons`, the index of each row's person."""
-        has, columns, events = {}, {}, []
+        columns: dict[str, Series] = {}
+        has, events = {}, []
         for holder in sorted(HOLDERS, key=lambda holder: holder != base):
             own = persons if holder == me else persons[:0]
             has[holder] = _everyone(int(own.max(initial=-1)) + 1, holder)
@@ -215,7 +220,7 @@ class Frame(Selection):
         if isinstance(node, exp.Column):
             return self[column_names(node)[0]]
         aggregate = Aggregate.of(node)
-        return aggregate and self._aggregated(aggregate)
+        return self._aggregated(aggregate) if aggregate else None
 
     def _aggregated(self, aggregate: Aggregate) -> Series:
         used = [each for each in self.events if any(self._uses(p, each) for p in aggregate.parts)]
@@ -337,7 +342,7 @@ def _series(declared: Column | Attribute, own: Array, may_lack: bool = False) ->
             "category", np.append(own, 0).astype(int), is_null, values=values, holder=holder
         )
     if declared.type == "text":
-        is_null = np.append(np.equal(own, None), True)
+        is_null = np.append(np.equal(own, np.array(None)), True)
         texts = np.where(is_null, "", np.append(own.astype(object), ""))
         return Series("text", texts, is_null, holder=holder)
     is_null = np.append(own < 0 if declared.type == "category" else np.isnan(own), True)

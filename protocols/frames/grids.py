@@ -155,7 +155,7 @@ def _two_values(series: Series) -> tuple[float, float]:
 
 
 def _in_units(number: float | Fraction) -> int:
-    return round(number * 2**FRACTION)
+    return round(Fraction(number) * (1 << FRACTION))
 
 
 def hidden_grid(people: Selection, series: Series, bits: int) -> Grid:

@@ -138,7 +138,7 @@ def _decoded(counts: mpc.Secret, categories: Sequence[Series], rows: slice) -> m
     return members
 
 
-def _powers(s: mpc.Session, steps: Any) -> mpc.Shares:
+def _powers(s: mpc.Session, steps: Any) -> Any:
     """For each x = high·2^`_HALF` + low: 1, x, low², high·low and high²."""
     ones = s.shares(np.zeros(len(steps), int), bits=1) + 1
     if not isinstance(steps, mpc.Secret):

@@ -21,8 +21,8 @@ def quartiles(groups: Groups, number: Series) -> Any:
 
     As in NumPy and R, a quartile lies between the two nearest numbers.
     """
+    steps, members, scale = _in_order(groups, number)
     with groups.people.s.section("quartiles"):
-        steps, members, scale = _in_order(groups, number)
         found = mpc.stack([_of_group(steps, each) for each in members.to_shares().T])
     values = found / 4 * scale.step.astype(float) + scale.origin.astype(float)
     return np.ldexp(values, -FRACTION).reshape(*groups.shape, 3)
@@ -51,7 +51,9 @@ def _of_group(steps: mpc.Shares, is_member: mpc.Shares) -> mpc.Secret:
     people = running[-1, -1].to_secret(COUNT)
     quarters = (people - 1).astype(mpc.Int(COUNT.bits + 2)) * np.arange(1, 4)
     ranks = mpc.minimum((quarters >> 2) + np.array([[1], [2]]), people).reshape(6, 1)
-    block = _first(running[:, -1].to_secret(COUNT) >= ranks) @ np.hstack([running, steps[rows]])
+    block: Any = _first(running[:, -1].to_secret(COUNT) >= ranks) @ np.hstack(
+        [running, steps[rows]]
+    )
     is_at = _first(block[:, :width].to_secret(COUNT) >= ranks)
     found = (block[:, width:] * is_at).sum(axis=1).to_secret(mpc.Int(NUMBER_BITS + 4))
     low, high = found.reshape(2, 3)
@@ -59,6 +61,6 @@ def _of_group(steps: mpc.Shares, is_member: mpc.Shares) -> mpc.Secret:
     return total
 
 
-def _first(reached: mpc.Secret) -> mpc.Secret:
+def _first(reached: mpc.Secret) -> Any:
     """Of rows of bits that rise from 0 to 1, only the first 1."""
     return mpc.concatenate([reached[:, :1], reached[:, 1:] ^ reached[:, :-1]], axis=1)

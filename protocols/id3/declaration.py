@@ -29,6 +29,7 @@ def declaration(
     max_depth: int | None,
     min_rows: int | None,
     probabilities: bool,
+    cohort: str,
     min_cell: int,
     round_to: int,
     **_: Any,
@@ -50,15 +51,16 @@ def declaration(
     learns = [tree, *[shares] * probabilities, people_learnt(min_rows, round_to, schema.linked)]
     learns.append(declarations.shared_schema(max_rows, by="shape in splits"))
     if schema.linked:
-        learns += [declarations.SAME_LINKAGE, _MASKED]
+        learns += [declarations.SAME_LINKAGE, declarations.SIZES, _MASKED]
         hidden = [
             declarations.NO_LINKS,
             "Any row of the other's table, or any other count or score.",
         ]
     else:
         hidden = ["Any row of the other's table, or any other count or score."]
+    whom = declarations.whom(schema.linked, cohort)
     return mpc.Declaration(
-        f"Build a decision tree that predicts {schema.target}, from {declarations.tables(schema)}.",
+        f"Build a decision tree that predicts {schema.target}, from {whom}.",
         learns,
         uses=declarations.columns_used(schema.columns),
         hidden=hidden,

@@ -1,9 +1,11 @@
 """ID3's public parameters: their defaults and limits."""
 
 import numbers
+from dataclasses import replace
 from typing import Any
 
 from mpc import InputError
+from protocols.frames.series import values_with_missing
 from protocols.release import Rules
 from protocols.schema.schema import Schema
 from protocols.trees.inputs import check_schema, check_whole
@@ -37,6 +39,7 @@ def checked_parameters(
     xlnx: str,
     delta: float,
     probabilities: bool,
+    cohort: str,
     min_cell: int,
     round_to: int,
 ) -> dict[str, Any]:
@@ -49,6 +52,11 @@ def checked_parameters(
         raise InputError(f"With {xlnx}, `delta=` is from {LEAST_DELTA[xlnx]:g} to 1 bit.{hint}")
     if min_rows is None and schema.linked:
         min_rows = LINKED_MIN_ROWS
+    if cohort not in ("both", schema.target_holder):
+        raise InputError(
+            "`cohort=` is both, or for linked data the holder of the class, since anyone else's "
+            "unlinked people have none."
+        )
     Rules(min_cell, round_to)
     return {
         "max_rows": check_whole("max_rows", max_rows, 1),
@@ -60,6 +68,17 @@ def checked_parameters(
         "min_cell": int(min_cell),
         "round_to": int(round_to),
     }
+
+
+def for_cohort(schema: Schema, cohort: str) -> Schema:
+    """With a branch `?` in each of the other holder's columns, for those without a link."""
+    attributes = [
+        each
+        if cohort in ("both", each.holder)
+        else replace(each, values=values_with_missing(each.values))
+        for each in schema.attributes
+    ]
+    return replace(schema, attributes=tuple(attributes))
 
 
 def _check_schema(schema: Schema) -> None:

@@ -12,20 +12,22 @@ Costs:  for each split, x·ln x once for each value of each unused attribute, an
         also a few bytes for each slot, split and attribute.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.frames import Cohort, Frame
 from protocols.id3.counts import Counts, PooledCounts
 from protocols.id3.declaration import declaration
 from protocols.id3.linked import LinkedCounts
-from protocols.id3.options import DEFAULT_DELTA, checked_parameters, pooled_min_rows
+from protocols.id3.options import DEFAULT_DELTA, checked_parameters, for_cohort, pooled_min_rows
 from protocols.id3.probabilities import percentages
 from protocols.id3.scoring import LABEL, best_attributes, leaves
 from protocols.release import People, Rules, linked_people, pooled_people
+from protocols.release.people import whom_counted
 from protocols.release.rules import MIN_CELL, ROUND_TO
 from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
@@ -76,6 +78,7 @@ def train(
     xlnx: Literal["fast", "taylor"] = "fast",
     delta: float = DEFAULT_DELTA,
     probabilities: bool = False,
+    cohort: Cohort = "both",
     min_cell: int = MIN_CELL,
     round_to: int = ROUND_TO,
 ) -> Tree:
@@ -92,6 +95,8 @@ def train(
         xlnx: How to compute x·ln x. "taylor" is the paper's way.
         delta: The bits of entropy by which a split may miss the best.
         probabilities: Whether to open each node's class shares too.
+        cohort: For linked data: "both" for the people in both tables, or the holder of the class
+            for all its own. Those without a link take the branch `?` of the other's columns.
         min_cell: The least count that a share or the number of people may show.
         round_to: Those counts are rounded to a multiple of this.
 
@@ -101,7 +106,8 @@ def train(
     """
     min_rows = min_rows or pooled_min_rows(probabilities, s.is_local)
     rules = Rules(min_cell, round_to)
-    counts, people = _start(s, rows, schema, max_rows, min_rows, rules)
+    counts, people = _start(s, rows, schema, cohort, max_rows, min_rows, rules)
+    schema = for_cohort(schema, cohort)
     attributes, classes = len(schema.attributes), len(schema.classes)
     last = attributes if max_depth is None else min(max_depth, attributes)
     top: dict[str, Node] = {}
@@ -151,17 +157,23 @@ def train(
 
 
 def _start(
-    s: mpc.Session, rows: Rows, schema: Schema, max_rows: int, min_rows: int, rules: Rules
+    s: mpc.Session,
+    rows: Rows,
+    schema: Schema,
+    cohort: Cohort,
+    max_rows: int,
+    min_rows: int,
+    rules: Rules,
 ) -> tuple[Counts, People]:
     """The counts at the root, and whom they count. Refuses too few people for any label."""
     if rows.half is not None:
-        rows.half.agree(s)
-        counts = LinkedCounts(s, rows, schema, max_rows)
+        frame = Frame.linked(s, rows, schema.columns, cohort, fetches=False)
+        counts = LinkedCounts(frame, schema, max_rows)
         with s.section("people"):
             linked = counts.class_counts(slice(1)).sum()
             secret = linked.to_secret(mpc.UInt(counts.bound.bit_length()))
             if people := linked_people(s, secret, min_rows, rules):
-                return counts, people
+                return counts, replace(people, whom=whom_counted(frame))
         raise mpc.InputError(
             f"Fewer people are linked than `min_rows={min_rows}`, so there is no tree. Check the "
             "linkage. A lower `min_rows=` says more about single people."

@@ -52,7 +52,7 @@ def has_rare_category(
 
 
 def open_log_likelihood(s: mpc.Session, value: Any, events: int) -> float:
-    """To 0.1. It is right to a millionth of the events, so from 200,000 on it keeps fewer digits."""
+    """To 0.1. It is right to a millionth of the events, so from 200,000 on it is coarser."""
     place = max(-1, math.floor(math.log10(max(events, 1) * 5e-6)))
     steps = np.rint(value / s.constant(10.0**place)).astype(mpc.Int(64))
     return round(int(s.reveal(steps)) * 10.0**place, 1)

@@ -55,7 +55,7 @@ def count_people(frame: Frame, rules: Rules) -> People:
 
 
 def count_left_out(frame: Frame, kept: Frame, rules: Rules) -> int | None:
-    """Open about how many of a frame's people are not among `kept`, which has further conditions."""
+    """Open about how many of a frame's people `kept`, with its further conditions, lacks."""
     return _open_total(frame, _at_each_party(frame) - _at_each_party(kept), rules)
 
 

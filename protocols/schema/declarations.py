@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import mpc
 from protocols.schema.attribute import Attribute
 from protocols.schema.column import Column
-from protocols.schema.schema import Schema
 
 BOTH = ("alice", "bob")
 DRAFTED = "A schema that was drafted from a table lists values that occur in it."
@@ -16,6 +15,13 @@ SAME_LINKAGE = mpc.Learns(
     "number of records.",
     by="message",
     most=1,
+)
+SIZES = mpc.Learns(
+    BOTH,
+    "The numbers of records that a linkage has shown. Where the work runs over a party's pooled or "
+    "repeated rows, also their number, rounded up by at most an eighth.",
+    by="reveal in sizes",
+    most=4,
 )
 NO_LINKS = "Which people are in both tables."
 
@@ -29,8 +35,11 @@ def shared_schema(max_rows: int, by: str | Sequence[str]) -> mpc.Learns:
     )
 
 
-def tables(schema: Schema) -> str:
-    if schema.linked:
+def whom(is_linked: bool, cohort: str = "both") -> str:
+    """Whose data an analysis is of, for its purpose."""
+    if cohort != "both":
+        return f"all of {{{cohort}}}'s people, with the other's columns for those who are linked"
+    if is_linked:
         return "the people whom both tables have, where each table has its own columns"
     return "two tables that have the same columns for different people"
 

@@ -1,4 +1,4 @@
-"""The protocol that runs any one analysis, on derived columns and the people who meet a condition."""
+"""The protocol that runs any one analysis, after deriving columns and choosing people."""
 
 import contextlib
 from collections.abc import Mapping, Sequence

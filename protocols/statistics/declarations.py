@@ -7,7 +7,7 @@ import mpc
 from protocols.frames import Frame
 from protocols.release import Rules
 from protocols.schema import Attribute, Column, declarations
-from protocols.schema.declarations import BOTH
+from protocols.schema.declarations import BOTH, SIZES
 
 RISKS = (
     "A party that chooses its rows in order to probe one person, or gives that person an extreme "
@@ -15,13 +15,6 @@ RISKS = (
     "cheats in this way.",
     "Two runs that differ by one row can show that person's part in the result, so agree on the "
     "runs beforehand.",
-)
-SIZES = mpc.Learns(
-    BOTH,
-    "The numbers of records that a linkage has shown. Where the work runs over a party's pooled or "
-    "repeated rows, also their number, rounded up by at most an eighth.",
-    by="reveal in sizes",
-    most=4,
 )
 ORDERS = mpc.Learns(
     "bob",
@@ -80,14 +73,7 @@ def of_analysis(
 ) -> mpc.Declaration:
     """The whole declaration of a run of one analysis, on an empty frame of its `columns`."""
     is_linked = not frame.is_pooled
-    if frame.cohort != "both":
-        whom = (
-            f"all of {{{frame.cohort}}}'s people, with the other's columns for those who are linked"
-        )
-    elif is_linked:
-        whom = "the people whom both tables have, where each table has its own columns"
-    else:
-        whom = "two tables that have the same columns for different people"
+    whom = declarations.whom(is_linked, frame.cohort)
     return mpc.Declaration(
         f"{analysis.purpose}, in {whom}.",
         [*analysis.learns(frame, rules), _SCHEMA, SIZES, *[declarations.SAME_LINKAGE] * is_linked],

@@ -50,7 +50,7 @@ class Describe:
             f"those who lack a value: the {declarations.count_rule(frame, rules)}"
         )
         if not frame.is_pooled:
-            what += " A group by a holder's own columns is shown if nine in ten of all its people count."
+            what += " A group by its own columns is shown if nine in ten of its people count."
         if numbers := [name for name, column in columns.items() if not column.values]:
             what += f" {declarations.mean_rule(', '.join(numbers), rules)} So too the quartiles."
         return [declarations.both(what, "cells", groups * (1 + each))]
@@ -76,11 +76,11 @@ class Describe:
                 rows += _rows(
                     open_cells(lacking, rules, describes=True), [(name, MISSING)], labels, totals
                 )
-        cells, may_be_large, found = zip(*rows, strict=True)
+        every_cell, may_be_large, found = zip(*rows, strict=True)
         figures = {name: tuple(each.get(name) for each in found) for name in _FIGURES}
         people = People(whom_counted(frame), sum(totals))
         return Description(
-            ("column", "value", *by), cells, figures, "count", may_be_large, people, rules
+            ("column", "value", *by), every_cell, figures, "count", may_be_large, people, rules
         )
 
     def _columns(self, frame: Frame) -> tuple[dict[str, Series], dict[str, Series]]:

@@ -1,8 +1,8 @@
 """Who is still at risk at each event. Neither party learns the order of the times, or any event.
 
-The rows are sorted once: by stratum, by falling time, and with the censored before the events of the
-same time. A risk set is then a run of rows up to an event's last tie, and a sum over it a running
-sum. A second order brings the events to the front, so that work on them pays for no other row.
+The rows are sorted once: by stratum, by falling time, and with the censored before the events of
+the same time. A risk set is then a run of rows up to an event's last tie, and a sum over it a
+running sum. A second order brings the events to the front, so that work on them pays for no others.
 """
 
 from collections.abc import Sequence

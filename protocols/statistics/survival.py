@@ -49,7 +49,7 @@ class Curves(Summary):
 
 @dataclass(frozen=True)
 class KaplanMeier:
-    """For each group of `by` and each time `at`: those still at risk, and the share without the event.
+    """For each group of `by` and time `at`: those at risk, and the share without the event.
 
     Args:
         time: A number: how long each person was followed.
@@ -75,9 +75,9 @@ class KaplanMeier:
         what = (
             f"Which of the {groups:,} groups a Table 1 would show. For those, at {len(self.at):,} "
             f"times: the number at risk, withheld below {rules.min_cell:,} and rounded to "
-            f"{rules.round_to:,}, and survival with its interval, to the first digit of its standard "
-            f"error. A point is withheld if its step rests on 1 to {rules.min_cell - 1:,} events. "
-            "Also the rounded log-rank statistic."
+            f"{rules.round_to:,}, and survival with its interval, to the first digit of its "
+            "standard error. A point is withheld if its step rests on some events, but fewer than "
+            f"{rules.min_cell:,}. Also the rounded log-rank statistic."
         )
         most = groups * (1 + 5 * len(self.at)) + 3
         return [
@@ -200,6 +200,6 @@ def _sums(own: mpc.Secret, running: mpc.Shares, is_past: mpc.Secret, rows: int) 
         np.int64
     )
     at_risk = (running * own).sum(axis=1).to_secret(mpc.UInt(rows.bit_length()))
-    sums = (own.T[:, None] & is_past.T) @ mpc.lookup(table, at_risk)
+    sums: Any = (own.T[:, None] & is_past.T) @ mpc.lookup(table, at_risk)
     floats = np.ldexp(sums.to_secret().astype(float), -_FRACTION)
     return floats[..., 0], floats[..., 1]

@@ -29,7 +29,7 @@ class Table:
     Args:
         by: The columns whose values make the cells.
         mean: A number. Anyone who lacks it is left out.
-        totals: Whether to add a percentage to each cell, and a total below the last column's values.
+        totals: Whether to add percentages, and totals over the last column's values.
     """
 
     by: Sequence[str]

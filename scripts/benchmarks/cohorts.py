@@ -20,17 +20,17 @@ from .job import Job, Setup
 
 _NO_AND_YES = ("no", "yes")
 _DERIVED = {
-    "earlier": "count(*) FILTER (WHERE code = 'yes' AND admitted <= entered)",
-    "first": "min(admitted) FILTER (WHERE code = 'yes' AND admitted > entered AND admitted <= left_on)",
+    "earlier": "count(*) FILTER (WHERE code AND admitted <= entered)",
+    "first": "min(admitted) FILTER (WHERE code AND admitted > entered AND admitted <= left_on)",
     "years": "(coalesce(first, left_on) - entered) / 365.25",
 }
 
 
 class People:
-    """Columns for everyone, of whom alice has the first `count`, and bob `others` from her middle."""
+    """Everyone's columns. Alice has the first `count` people, and bob's start in her middle."""
 
     def __init__(self, s: mpc.Session, count: int, others: int | None = None) -> None:
-        self.s, self.count, self.random = s, count, np.random.default_rng(0)
+        self.s, self.count, self.random = s, count, _seeded(0)
         self.ids = {"alice": np.arange(count), "bob": count // 2 + np.arange(others or count)}
         self.everyone = int(self.ids["bob"][-1]) + 1
         self.is_linked = np.isin(self.ids["alice"], self.ids["bob"])
@@ -50,7 +50,7 @@ class People:
     def rows(self, persons: Array | None = None) -> Rows:
         """This party's. With `persons`, bob's columns have a row for each of those."""
         me, size = self.s.me, sum(map(len, self.ids.values()))
-        slots, ids = np.random.default_rng(1).permutation(size), self.ids[me]
+        slots, ids = _seeded(1).permutation(size), self.ids[me]
         half = AlignedIds(
             "run", size, {me: dict(zip(map(str, ids), slots[ids].tolist(), strict=True))}
         )
@@ -62,9 +62,9 @@ class People:
         return Frame.linked(self.s, rows, list(self.columns), "alice", **options)
 
     def follow_up(self, hazards: Array) -> tuple[Array, Array]:
-        """Entry at alice, and exit and its cause at bob. It gives the days, and who has the event."""
+        """Entry at alice, and exit and its cause at bob. It gives the days and the events."""
         entered = self.add(
-            "entered", "alice", "date", self.random.integers(1e3, size=self.everyone) + 1e4
+            "entered", "alice", "date", self.random.integers(1000, size=self.everyone) + 1e4
         )
         event, end = (
             self.random.exponential(12e3 / hazards),
@@ -80,11 +80,11 @@ def aggregates(s: mpc.Session, given: Setup) -> Job:
     people = People(s, max(200, given.size(100_000)))
     random, rows = people.random, 3 * people.count
     entered = people.add(
-        "entered", "alice", "date", random.integers(1e3, size=people.everyone) + 1e4
+        "entered", "alice", "date", random.integers(1000, size=people.everyone) + 1e4
     )
     left_on = people.add("left_on", "alice", "date", entered + 3e3)
     persons = np.append(people.ids["bob"], random.choice(people.ids["bob"], rows - people.count))
-    admitted = people.add("admitted", "bob", "date", random.integers(5e3, size=rows) + 1e4)
+    admitted = people.add("admitted", "bob", "date", random.integers(5000, size=rows) + 1e4)
     is_stroke = people.add("code", "bob", "category", random.integers(2, size=rows)) > 0
     own = people.rows(persons)
 
@@ -166,7 +166,7 @@ def against(s: mpc.Session, given: Setup, others: int) -> Job:
     people.category("group", "alice")
     is_ill = people.category("ill", "bob")[: people.count]
     frame = people.frame(people.rows())
-    analyses = [
+    analyses: list[Any] = [
         Table(["group", "ill"], "x1"),
         Model("logistic", f"ill ~ {' + '.join(_held('x', 4))}"),
     ]
@@ -175,6 +175,10 @@ def against(s: mpc.Session, given: Setup, others: int) -> Job:
         return bool(found[1].events == 5 * round(is_ill[people.is_linked].sum() / 5))
 
     return Job(lambda: [each.run(frame, Rules()) for each in analyses], check, people.count)
+
+
+def _seeded(seed: int) -> Any:
+    return np.random.default_rng(seed)  # noqa: TID251  Both parties make up the same people.
 
 
 def _held(letter: str, count: int) -> Mapping[str, str]:

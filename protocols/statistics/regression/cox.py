@@ -39,7 +39,7 @@ _RESIDUAL, _WEIGHT = _INVERSE - _LOW, 20
 
 
 class Cox:
-    """A `Likelihood`. The design's target is a condition: whether a person's time ends in the event.
+    """A `Likelihood`. The design's target is whether a person's time ends in the event.
 
     Args:
         events: A public bound on their number.

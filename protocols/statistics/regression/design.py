@@ -48,8 +48,9 @@ class Design:
         """As in R, a category has a term for each value but its reference. In an interaction whose
         other factors are not in the model by themselves, it has one for each value."""
         columns = {each: _column(frame, each) for each in formula.factors}
-        listed = {frozenset(term) for term in formula.terms} | {frozenset()}
-        terms, references, categories = {}, {}, []
+        listed = {frozenset(term) for term in ((), *formula.terms)}
+        terms: dict[str, Series] = {}
+        references, categories = {}, []
         for term in formula.terms:
             parts = [
                 _parts(each, columns[each], frozenset(term) - {each} in listed) for each in term

@@ -73,12 +73,15 @@ class Model:
         )
         status = (
             f"Whether there are {rules.people_for_fit(terms):,} people with all values"
-            f"{' at each party' * frame.is_pooled}, and {rules.min_cell:,} in each category. Whether "
-            "there is a fit, or else why not, and which column has an extreme value."
+            f"{' at each party' * frame.is_pooled}, and {rules.min_cell:,} in each category. "
+            "Whether there is a fit, or else why not, and which column has an extreme value."
             + f" Also how many Newton steps it took, of at most {steps:,}."
             * bool(steps)
         )
-        fit = f"The fit: {terms:,} rounded estimates with their standard errors, and the log-likelihood to 0.1."
+        fit = (
+            f"The fit: {terms:,} rounded estimates with their standard errors, and the "
+            "log-likelihood to 0.1."
+        )
         whom = f"people with all values{', of events' * bool(steps)} and of people left out"
         return [
             declarations.both(status, "status", 2 + steps),
@@ -148,8 +151,8 @@ class Model:
         if self.kind == "logistic":
             if len(target.values) != 2:
                 raise not_two_classes(name, target.values)
-            event = target.values[1].removesuffix(".0" * (target.type == "number"))
-            return Design.of(frame.complete(target), formula, f"{name}={event}", target.equals(1))
+            last = target.values[1].removesuffix(".0" * (target.type == "number"))
+            return Design.of(frame.complete(target), formula, f"{name}={last}", target.equals(1))
         if target.type not in ("number", "condition", *["date"] * (self.kind == "linear")):
             raise mpc.InputError(
                 f"A {self.kind} regression needs numbers, and {quoted(name)} is a {target.type}. "

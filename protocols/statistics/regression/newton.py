@@ -7,7 +7,7 @@ Learns: one status for each step: a failure, "converged", or "going on". A holde
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -53,7 +53,7 @@ class Derivatives(NamedTuple):
 class Likelihood(Protocol):
     """A model of the linear predictor η = Xβ."""
 
-    names: Sequence[str]
+    names: list[str]
     """Of the columns of X without any intercept, for messages."""
     exponents: Array
     """The units of the moments, as `solve` takes them. The last is the gradient's."""
@@ -64,7 +64,7 @@ class Likelihood(Protocol):
     """Whether a step can go too far, as one of an exponential can."""
     slack: Any
     """By how much rounding errors may seem to lower the log-likelihood."""
-    step_bytes: float
+    step_bytes: int
 
     def derivatives(self, coefficients: mpc.Secret) -> Derivatives: ...
 
@@ -147,7 +147,7 @@ def as_coefficients(floats: Any) -> mpc.Secret:
 
 
 def _shortened(change: mpc.Secret, likelihood: Likelihood) -> mpc.Secret:
-    """A step that moved η by δ, cut to ln(1 + δ), which is right for an exponential. At most half."""
+    """A step that moved η by δ, cut to ln(1 + δ) as an exponential needs, or to half."""
     moved = likelihood.bound(change).astype(float)
     return as_coefficients(change.astype(float) * np.fmin(np.log1p(moved) / moved, 0.5))
 

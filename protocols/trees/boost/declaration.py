@@ -33,7 +33,7 @@ def declaration(
         drafted += f" It also has the rough mean and spread of {schema.target}."
     return mpc.Declaration(
         f"Build a model of boosted trees that predicts {schema.target}, from "
-        f"{declarations.tables(schema)}.",
+        f"{declarations.whom(schema.linked)}.",
         [
             mpc.Learns(
                 BOTH, model, by=["reveal in splits", "reveal in leaves"], most=splits + numbers

@@ -87,7 +87,8 @@ def database(alice, bob):
     for letter, rows in (("a", alice), ("b", bob)):
         connection.register("given", rows)
         connection.sql(
-            f"CREATE TABLE {letter} AS SELECT * REPLACE ({letter}day::DATE AS {letter}day) FROM given"
+            f"CREATE TABLE {letter} AS SELECT * REPLACE ({letter}day::DATE AS {letter}day) "
+            "FROM given"
         )
     connection.sql("SET ieee_floating_point_ops = false")
     return connection

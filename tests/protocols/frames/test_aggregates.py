@@ -174,7 +174,8 @@ def test_groups(by, bobs):
             f"coalesce({name}::TEXT, '?') = '{v[i]}'"
             for name, v, i in zip(by, values, cell, strict=True)
         ]
-        query = f"SELECT {', '.join(aggregates.values())} FROM {joined} WHERE {' AND '.join(['true', *tests])}"
+        where = " AND ".join(["true", *tests])
+        query = f"SELECT {', '.join(aggregates.values())} FROM {joined} WHERE {where}"
         expected = [x or 0 for x in rows.sql(query).fetchall()[0]]
         assert [np.nan_to_num(np.asarray(x)[cell]) for x in found] == pytest.approx(
             expected, abs=1e-3

@@ -19,7 +19,8 @@ FORMS = {
     ],
     "D": ["(D + 30)", "coalesce(D, D)", "least(D, D)", "greatest(D, D)", "CASE WHEN C THEN D END"],
     "C": [
-        "(N < N)", "(N >= N)", "(D = D)", "(D <= D)", "(K = K)", "(K <> K)", "(C AND C)", "(C OR C)",
+        "(N < N)", "(N >= N)", "(D = D)", "(D <= D)", "(K = K)", "(K <> K)",
+        "(C AND C)", "(C OR C)",
         "(NOT C)", "(N IS NULL)", "(D IS NOT NULL)", "(C IS NOT TRUE)", "(N BETWEEN N AND N)",
         "(N IN (1, 3, N))", "(N NOT IN (0, NULL))", "(C = C)", "coalesce(C, C)",
     ],

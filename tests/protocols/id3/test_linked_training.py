@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -15,6 +16,7 @@ from protocols.linked import Linked
 from protocols.schema import Column, draft_linked
 from tests.protocols.id3.reference import as_lists, clear_id3
 from tests.protocols.id3.samples import HOLDERS, aligned, by_columns, random_table, tennis
+from tests.protocols.statistics.people import holders, schema_of
 from tests.support import command
 
 
@@ -162,3 +164,17 @@ def test_the_command_trains_a_tree_that_predicts(tmp_path):
     )
     assert "no target" in run(f"{line} --schema s.toml", status=2).stderr
     assert "also an input" in run(f"{line} --schema s.toml -o bob.json", status=2).stderr
+
+
+def test_a_cohorts_unlinked_people_take_the_branch_for_missing_values():
+    """Those whom the registry lacks are well, and of the others only those with a mild code."""
+    codes = np.repeat(["mild", "severe", "none"], [20, 30, 40])
+    frame = pd.DataFrame({"ill": np.where(codes == "severe", "yes", "no"), "code": codes})
+    tables, _ = holders(frame, slice(None), slice(50), (["ill"], ["code"]))
+    public = {"schema": schema_of(tables).with_target("ill"), "min_rows": 10}
+    tree = mpc.simulate(train, **tables, public={**public, "cohort": "alice"})["bob"]
+    labels = {value: leaf.label for value, leaf in tree.root.children.items()}
+    assert labels == {"mild": "no", "severe": "yes", "?": "no"}
+    assert (tree.people.whom, tree.people.about) == ("alice", 90)
+    with pytest.raises(mpc.InputError, match="holder of the class"):
+        mpc.simulate(train, **tables, public={**public, "cohort": "bob"})

@@ -112,11 +112,23 @@ def test_one_indicator_gives_the_odds_ratio_of_its_table(kind):
     ("formula", "clear", "last"),
     [
         ("ill ~ smoker * region", "is_ill ~ smoker * region", "smoker=yes:region=west"),
-        ("pressure ~ C(region, 'west') + region:year", "pressure ~ C(region, Treatment('west')) + region:year", "region=west:year"),
-        ("log(pressure) ~ I(year ** 2) + income:share", "np.log(pressure) ~ I(year ** 2) + income:share", "income:share"),
-        ("I(pressure > 120) ~ I(share * income > 20)", "I(1 * (pressure > 120)) ~ I(share * income > 20)", "I(share * income > 20)=true"),
+        (
+            "pressure ~ C(region, 'west') + region:year",
+            "pressure ~ C(region, Treatment('west')) + region:year",
+            "region=west:year",
+        ),
+        (
+            "log(pressure) ~ I(year ** 2) + income:share",
+            "np.log(pressure) ~ I(year ** 2) + income:share",
+            "income:share",
+        ),
+        (
+            "I(pressure > 120) ~ I(share * income > 20)",
+            "I(1 * (pressure > 120)) ~ I(share * income > 20)",
+            "I(share * income > 20)=true",
+        ),
     ],
-)  # fmt: skip
+)
 def test_formulas(kind, formula, clear, last):
     import statsmodels.formula.api as smf
 

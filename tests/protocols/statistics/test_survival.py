@@ -1,4 +1,4 @@
-"""Cox models and survival curves against lifelines, and rates and Poisson models against statsmodels."""
+"""Cox models and survival curves against lifelines, and Poisson models against statsmodels."""
 
 import lifelines
 import numpy as np
@@ -10,7 +10,6 @@ from scipy import stats
 
 import mpc
 import mpc.testing
-from protocols.schema import Column
 from protocols.statistics import KaplanMeier, Model, NoFit, Rates, analyse
 from tests.protocols.statistics.people import assert_close, columns_of, holders, pooled
 from tests.support import data_file
@@ -70,7 +69,11 @@ def assert_cox(fit, rows, formula, time="years", event="ill", strata=None):
         event,
         formula=formula,
         strata=strata,
-        fit_options={"precision": 1e-10, "r_precision": 1e-14},
+        fit_options={
+            "step_size": 0.1 if max(fit.estimates) > 3 else 0.95,
+            "precision": 1e-10,
+            "r_precision": 1e-14,
+        },
     )
     assert_close(fit, expected.params_, expected.standard_errors_)
     assert fit.log_likelihood == pytest.approx(expected.log_likelihood_, abs=0.06)
@@ -210,7 +213,8 @@ def test_no_step_of_a_curve_rests_on_one_to_seven_events():
         frame, "linked", KaplanMeier("t", "ill", [0.5, 1, 2, 3, 4, 5, 8, 9]), ["other"], {}
     )
     assert [row[1:3] for row in curves.rows()[1:]] == [
-        ["55", "1.00"], ["55", ""], ["50", "0.86"], ["50", "0.71"], ["40", "0.71"], ["40", ""], ["<8", ""], ["<8", ""],
+        ["55", "1.00"], ["55", ""], ["50", "0.86"], ["50", "0.71"],
+        ["40", "0.71"], ["40", ""], ["<8", ""], ["<8", ""],
     ]  # fmt: skip
     assert curves.log_rank is None
 
