@@ -46,7 +46,7 @@ setup(
         *(f"{SCRIPTS}.{name}" for name in find_packages("scripts")),
     ],
     package_dir={SCRIPTS: "scripts"},
-    package_data={"": ["py.typed", "*.pyi"]},
+    package_data={"": ["py.typed", "*.pyi", "*.html"]},
     ext_modules=[
         Extension(
             "mpc.kernel._native",

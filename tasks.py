@@ -1,6 +1,6 @@
 """Set up .venv in this clone, and run a task in it. Needs only Python 3.11 or later.
 
-python3 tasks.py demo                 train a tree between two party processes, and print it
+python3 tasks.py demo                 run the example study between two processes, and train a tree
 python3 tasks.py test [ARGS...]       run all tests but the slow ones; ARGS go to pytest
 python3 tasks.py test-slow [ARGS...]  run the slow ones: builds, faults, networks and large runs
 python3 tasks.py lint                 run ruff, mypy and the checks of layers and import circles
@@ -9,6 +9,7 @@ On Windows, write `py` for `python3`.
 """
 
 import hashlib
+import itertools
 import os
 import subprocess
 import sys
@@ -40,12 +41,22 @@ def install(requirement: str) -> None:
     stamp.write_text(digest.hexdigest())
 
 
+def demo() -> None:
+    (runs := ROOT / "demo").mkdir(exist_ok=True)
+    folder = next(path for n in itertools.count(1) if not (path := runs / str(n)).exists())
+    study = [f"examples/study/{name}" for name in ("study.toml", "cohort.csv", "registry.csv")]
+    run("mpc", "study", "run", *study, "-o", str(folder))
+    print("\n== The paper's tennis tree ==", flush=True)
+    tables = ["examples/tennis-alice.csv", "examples/tennis-bob.csv"]
+    run("mpc", "id3", "train", *tables, "--target", "Play Tennis")
+    print(f"\nOpen the study's report in a browser: {folder / 'report.html'}")
+
+
 def main() -> None:
     match sys.argv[1:]:
         case ["demo"]:
             install(".")
-            tables = ["examples/tennis-alice.csv", "examples/tennis-bob.csv"]
-            run("mpc", "id3", "train", *tables, "--target", "Play Tennis")
+            demo()
         case ["test" | "test-slow" as task, *arguments]:
             install(".[test]")
             marks = "slow" if task == "test-slow" else "not slow"

@@ -15,6 +15,7 @@ COMMANDS = [
     "boost",
     "link",
     "stats",
+    "study",
     "report",
     "bench",
 ]

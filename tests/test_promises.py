@@ -14,6 +14,7 @@ from protocols.alignment import AlignedIds
 from protocols.id3 import Schema, Tree
 from protocols.release import People
 from protocols.schema import Column
+from protocols.study import load_study
 from protocols.trees import load_model
 from scripts import report
 from tests.support import ROOT
@@ -157,3 +158,18 @@ def test_a_stored_schema_and_tree_with_amounts_and_dates():
     assert tree.schema == Schema.load(STORED / "format-2/schema.toml")
     fees, days = ["$1,000.00", "<$5", "1200", ">$1,000"], ["", "", "31 Jan 2024", "2024-02-01"]
     assert tree.predict(pl.DataFrame({"fee": fees, "admitted": days})) == ["no", "no", "yes", "no"]
+
+
+def test_a_stored_study():
+    study = load_study(STORED / "format-1/study.toml")
+    assert (study.title, study.rules.min_cell) == ("Smoking and stroke", 10)
+    assert (study.link.cohort, study.link.repeated) == ("alice", ["bob"])
+    assert study.link.holders["bob"].fields == ("given:name", "surname:name", "born:date")
+    values, codes = ("never", "former", "current"), ("1", "2", "3")
+    assert Column("smoking", "category", values, codes, missing=("9",), holder="alice") in (
+        study.columns
+    )
+    assert [name for name, _ in study.derived] == ["earlier", "stroke_on", "stroke", "years"]
+    assert [each.where for each in study.exclusions] == ["earlier > 0"]
+    assert [each.kind for each in study.analyses] == ["describe", "km", "cox"]
+    assert study.analyses[2].method.formula == "smoking + sex + age + bmi"

@@ -31,6 +31,7 @@ COMMANDS = {
     "link run": LINK,
     "stats table": TABLE,
     "stats regress": REGRESS,
+    "study run": "study run study.toml",
 }
 """A command line for each command that runs parties."""
 
@@ -55,6 +56,9 @@ def folder(tmp_path, monkeypatch):
     write_parties(tmp_path)
     shutil.copy(ROOT / "tests/stored/format-1/schema.toml", tmp_path)
     shutil.copy(ROOT / "tests/stored/format-2/schema-linked.toml", tmp_path / "linked.toml")
+    (tmp_path / "study.toml").write_text(
+        '[link]\nfields = ["nhs:exact"]\ncohort = "alice"\n[alice]\nid = "nr"\n[bob]\nid = "nr"'
+    )
     (tmp_path / "and.txt").write_text("1 3\n2 1 1\n1 1\n\n2 1 0 1 2 AND\n")
     (tmp_path / "declared.py").write_text(DECLARED)
     return tmp_path

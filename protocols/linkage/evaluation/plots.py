@@ -1,6 +1,5 @@
 """Precision-recall plots."""
 
-import importlib.util
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,6 @@ def check_plot(path: str) -> None:
     """Refuse a plot before the work."""
     if Path(path).suffix.lower() not in _FORMATS:
         raise InputError(f"{path} must end in {', '.join(_FORMATS)}.")
-    if importlib.util.find_spec("matplotlib") is None:
-        raise InputError("A plot needs matplotlib: pip install 'twoparty[plot]'.")
     check_writable(path)
 
 

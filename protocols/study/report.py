@@ -1,0 +1,124 @@
+"""report.html: one page that needs no other file, and has only what the study opened."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib import metadata, resources
+from typing import Any
+
+import jinja2
+
+from protocols.schema.column import MISSING
+from protocols.statistics import Fit, KaplanMeier, Summary
+from protocols.study import methods
+from protocols.study.figures import Term, forest_plot, survival_curves
+from protocols.study.plan import Analysis
+from protocols.study.results import Results
+
+_MEASURES = {
+    "linear": "Coefficient",
+    "logistic": "Odds ratio",
+    "poisson": "Rate ratio",
+    "cox": "Hazard ratio",
+}
+_INTERCEPT = "(Intercept)"
+_LARGEST_LOG = 200.0
+"""A ratio beyond its exponential is drawn there."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What the page shows of one analysis."""
+
+    analysis: Analysis
+    remarks: Sequence[str]
+    rows: Sequence[Sequence[str]] = ()
+    """A table, with its header first."""
+    labels: int = 1
+    """How many of its columns name a row."""
+    picture: str | None = None
+
+
+def report_page(results: Results, record: Mapping[str, Any] | None = None) -> str:
+    """The page, as HTML.
+
+    Args:
+        results: From `run_study`.
+        record: The entries of the file that `--report` writes, if there is one.
+    """
+    study, version = results.study, metadata.version("twoparty")
+    parties = record["parties"] if record else {}
+    names = {each["role"]: name for name, each in parties.items()}
+    alice, bob = names.get("alice", "alice"), names.get("bob", "bob")
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
+    return environment.from_string(template).render(
+        study=study,
+        results=results,
+        cohort=methods.whom(study, alice, bob),
+        linkage=results.about_linkage(alice, bob),
+        parts=[_part(each, results) for each in study.analyses],
+        described=methods.described,
+        methods=methods.paragraph(study, version, alice, bob),
+        record=record,
+    )
+
+
+def _part(analysis: Analysis, results: Results) -> _Part:
+    if analysis.name in results.failures:
+        return _Part(analysis, [f"It could not be fitted. {results.failures[analysis.name]}"])
+    result, method = results[analysis.name], analysis.method
+    if isinstance(result, Fit):
+        return _model(analysis, result)
+    remarks, picture = result.heading(), None
+    if isinstance(method, KaplanMeier) and result.to_frame()["survival"].count():
+        picture = survival_curves(result, method.time)
+        remarks.append("Survival was opened at the marked times only. Straight lines join them.")
+    if analysis.kind == "describe":
+        return _Part(analysis, remarks, result.rows())
+    return _Part(analysis, remarks, _without_empty_missing(result), len(result.by), picture)
+
+
+def _without_empty_missing(result: Summary) -> list[list[str]]:
+    """Every category has a group for a missing value. The page shows it only if it has a count."""
+    header, *rows = result.rows()
+    cells = zip(rows, result.cells, result.figures[result.counted], strict=True)
+    rows = [row for row, cell, count in cells if count is not None or MISSING not in cell]
+    if header[-1] == "note" and not any(row[-1] for row in rows):
+        return [row[:-1] for row in (header, *rows)]
+    return [header, *rows]
+
+
+def _model(analysis: Analysis, fit: Fit) -> _Part:
+    measure, are_ratios = _MEASURES[analysis.kind], analysis.kind != "linear"
+
+    def scaled(x: float) -> float:
+        return math.exp(max(-_LARGEST_LOG, min(x, _LARGEST_LOG))) if are_ratios else x
+
+    rows, terms = [["Term", measure, "95% interval", "p"]], []
+    for each in fit.to_frame().iter_rows(named=True):
+        term = each["term"]
+        if term in fit.references:
+            rows.append([fit.references[term], "reference", "", ""])
+            terms.append(Term(fit.references[term], scaled(0), None))
+        estimate, low, high = (scaled(each[key]) for key in ("estimate", "ci_low", "ci_high"))
+        shown = _figures(estimate, low, high, are_ratios)
+        rows.append([term, shown[0], f"{shown[1]} to {shown[2]}", _p_value(each["p_value"])])
+        if term != _INTERCEPT:
+            terms.append(Term(term, estimate, (low, high)))
+    picture = forest_plot(terms, measure, are_ratios) if terms else None
+    return _Part(analysis, fit.heading()[1:], rows, 1, picture)
+
+
+def _figures(estimate: float, low: float, high: float, are_ratios: bool) -> list[str]:
+    """All three to the same place, at which the interval's width has two digits."""
+    values = (estimate, low, high)
+    unit = min(high - low, low) if are_ratios else high - low
+    if not 1e-5 < unit < 1e9 or max(map(abs, values)) > 1e9:
+        return [f"{each:.4g}" for each in values]
+    places = max(2 * are_ratios, 1 - math.floor(math.log10(unit)))
+    return [f"{each:,.{places}f}" for each in values]
+
+
+def _p_value(p: float) -> str:
+    return "< 0.0001" if p < 0.0001 else f"{p:#.2g}"
