@@ -9,8 +9,9 @@ from mpc.primitives.blocks import Shape, tiles
 from mpc.primitives.integers import to_bits
 from mpc.runtime.exchanges import Pair
 from mpc.typing import Array
+from mpc.values import opening
 from mpc.values.arrays import Secret
-from mpc.values.keys import KINDS, Keys, read
+from mpc.values.keys import Keys, read
 from mpc.values.secret.wiring import constant
 from mpc.values.types import MAX_BITS, Bit, Type, checked
 from transport.errors import InputError, MismatchError, PeerError
@@ -31,7 +32,7 @@ def join(
     step = f"join {type_} from {owner}{', skipping repeats' * skips_repeats}"
     source = pair.context.begin_source(step)
     mine = (len(keys),) if raw is None else raw.shape
-    theirs = _swap_sizes_and_kinds(pair, mine, keys.kind)
+    theirs = swap_sizes(pair, "join", mine)
     (owned, *row), (sought, *_) = (theirs, mine) if raw is None else (mine, theirs)
     sizes = JoinSizes(owned, sought, math.prod(row) * type_.bits, not skips_repeats)
     most = min(MAX_BITS, MAX_VALUE_BITS // max(1, owned, sought))
@@ -41,6 +42,8 @@ def join(
             f"{most:,} bits, and {owner}'s have the shape {tuple(row)} in {type_}. Join fewer "
             "columns at a time."
         )
+    if owned and sought and pair.context.is_checked:
+        _check_kinds(pair, keys)
     made = pair.context.begin(step, source, owned, sought, *row)
     if not (owned and sought):
         return (
@@ -71,17 +74,20 @@ def swap_sizes(pair: Pair, step: str, mine: Shape) -> Shape:
     return theirs
 
 
-def _swap_sizes_and_kinds(pair: Pair, mine: Shape, kind: int) -> Shape:
-    """`swap_sizes`, and an error at both parties if no key of one could equal one of the other."""
-    *theirs, their_kind = swap_sizes(pair, "join", (*mine, kind))
-    if not theirs or their_kind >= len(KINDS):
-        raise PeerError.malformed(pair.peer, "join")
-    if kind and their_kind and kind != their_kind:
+def _check_kinds(pair: Pair, keys: Keys) -> None:
+    """An error at both parties if they have no kind of key in common. Only that is opened, and a
+    party with nothing but None counts as having every kind, so that it is not told apart."""
+    own = [has or not any(keys.kinds.values()) for has in keys.kinds.values()]
+    first, second = pair.input(own, Bit, pair.parties, len(own))
+    has_common = (first & second).any()
+    pair.context.begin("kinds of keys", has_common._fingerprint)
+    mine = opening.half(has_common)
+    if not opening.integers(has_common, mine, pair.channel.open(mine, sends=True, receives=True)):
+        kinds = " and ".join(kind for kind, has in keys.kinds.items() if has)
         raise MismatchError(
-            f"This party's keys are {KINDS[kind]}, and those of {pair.name} are "
-            f"{KINDS[their_kind]}, so none would match. Convert one side's, as with int or str."
+            f"This party's keys are {kinds}, and those of {pair.name} are of another kind, so none "
+            "would match. Convert one side's, as with int or str."
         )
-    return tuple(theirs)
 
 
 def _owners_values(keys: Keys, values: object, type_: Type, skips_repeats: bool) -> Array:

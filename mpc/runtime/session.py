@@ -230,7 +230,7 @@ class Session:
         self, keys: object, values: object, type: Type, *, owner: str, skip_repeats: bool = False
     ) -> tuple[Secret, Secret]:
         """Look up the other party's keys in those of `owner`: whether each was found, and its
-        value or else 0. The numbers and kind of keys, and the shape of a row, become public.
+        value or else 0. Only the numbers of keys, and the shape of a row of values, become public.
 
         Keys are integers, texts or bytes, and None matches nothing. The owner's are distinct, and
         it gives a value or a row of values for each. The other party's `values` are ignored. With
@@ -241,7 +241,7 @@ class Session:
 
     def align(self, keys: object) -> Alignment:
         """A slot for each key. A key that both parties have gets the same slot at both, and no
-        other does. None and later repeats match nothing. The keys' numbers and kind are public."""
+        other does. None and later repeats match nothing. Only the numbers of keys become public."""
         return alignment.align(self._pair(), keys, self.parties[1])
 
     def number_rows(self, rows: int, *, owner: str) -> Numbering:

@@ -16,9 +16,8 @@ from mpc.primitives.randomness import Random
 from mpc.typing import Array
 from transport.errors import InputError
 
-KINDS = ("of several kinds, or absent", "integers", "texts", "bytes")
-_LETTERS = b"itb"
-"""What an encoded key of each kind starts with."""
+_KINDS = {ord("i"): "integers", ord("t"): "texts", ord("b"): "bytes"}
+"""By the letter that an encoded key starts with."""
 _SALT = b"twoparty key".ljust(16)
 _DIGEST_SIZE = 32
 _INTEGER_SIZE = 9
@@ -35,8 +34,8 @@ class Keys:
     """A distinct row of bytes for each key. That of None, or of a later repeat, is random."""
     firsts: Array
     """Where each key first occurs. Each None is a key of its own."""
-    kind: int
-    """The place in `KINDS` of what all keys are. It becomes public."""
+    kinds: dict[str, bool]
+    """For each kind, whether there is a key of it."""
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -57,19 +56,18 @@ def read(keys: object, most: int) -> Keys:
         raise InputError(f"A party may bring {most:,} keys to a join, not {len(held):,}.")
     digests, is_missing = np.empty((len(held), _DIGEST_SIZE), np.uint8), np.empty(len(held), bool)
     is_array = isinstance(held, np.ndarray)
-    letters = {ord("i" if held.dtype.kind in "iu" else "b")} if is_array else set()
+    letters: set[int] = set()
     for tile in tiles(
         len(held), _BYTES_AT_ONCE // (held.itemsize + 1) if is_array else _KEYS_AT_ONCE
     ):
         data, lengths = _encoded_array(held[tile]) if is_array else _encoded(held[tile], tile.start)
         digests[tile] = digest_messages(data, lengths, _SALT, _DIGEST_SIZE)
         is_missing[tile] = lengths == 0
-        if not is_array:
-            letters.update(np.unique(data[(lengths.cumsum() - lengths)[lengths > 0]]).tolist())
+        letters.update(np.unique(data[(lengths.cumsum() - lengths)[lengths > 0]]).tolist())
     _scramble(digests, is_missing)
     firsts = _firsts(digests)
     _scramble(digests, firsts != np.arange(len(firsts)))
-    return Keys(digests, firsts, 1 + _LETTERS.index(*letters) if len(letters) == 1 else 0)
+    return Keys(digests, firsts, {kind: letter in letters for letter, kind in _KINDS.items()})
 
 
 def _container(keys: Any) -> Any:

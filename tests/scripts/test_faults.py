@@ -107,9 +107,13 @@ def test_a_run_ends_with_the_right_result_or_a_clear_error(site, inputs, without
     for me, status in statuses.items():
         if status and (me, fault, status) != (victim, "kill", -signal.SIGKILL):
             assert status == 3 and CLEAR.search(parties[me].err), parties[me].err
-    # A party can be killed between writing its output and ending.
+    # A party can be killed between writing its output and ending. Links are written before the
+    # parties disconnect, so any fault can come after that.
+    may_be_written = [me for me in BOTH if statuses[me] < 0 or "links" in work]
     whole = [
-        me for me in BOTH if me in finished or (statuses[me] < 0 and f"{me}.out" in site.outputs())
+        me
+        for me in BOTH
+        if me in finished or (me in may_be_written and f"{me}.out" in site.outputs())
     ]
     assert site.outputs() == [f"{me}.out" for me in whole]
     found = results(site.folder, work, whole)

@@ -127,14 +127,14 @@ def test_keys_are_equal_only_within_a_kind_and_none_never_is():
 @pytest.mark.parametrize(
     ("alices", "bobs", "kinds"),
     [
-        ([1, None], ["1", "2"], "integers.*texts"),
-        (np.array([1, 2]), pl.Series(["1", None]), "integers.*texts"),
-        (np.array(["1", "2"]), np.array([b"1", b"2"]), "texts.*bytes"),
+        ([1, None], ["1", "2"], "integers"),
+        (np.array([1, 2]), pl.Series(["1", None]), "integers"),
+        (np.array(["1", "2"]), np.array([b"1", b"2"]), "texts"),
     ],
 )
 def test_keys_of_different_kinds_are_an_error(alices, bobs, kinds):
     for step in (lambda s, k: s.join(k, [5, 6], mpc.Int(4), owner="bob"), lambda s, k: s.align(k)):
-        with pytest.raises(mpc.MismatchError, match=f"{kinds}, so none would match"):
+        with pytest.raises(mpc.MismatchError, match=f"keys are {kinds}, .* none would match"):
             cost(step, alices, bobs)
 
 

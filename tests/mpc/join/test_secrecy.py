@@ -150,7 +150,7 @@ OTHERS = {
     "everybody": OWN[::-1],
     "one key": [3] * 40,
     "no keys": [None] * 40,
-    "long texts": ["x" * 50 * i for i in range(40)],
+    "long texts": [-1, *("x" * 50 * i for i in range(39))],
 }
 
 
