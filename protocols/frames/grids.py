@@ -6,7 +6,7 @@ step enter the computation as private inputs, so nobody chooses a scale and none
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -221,6 +221,10 @@ class Block:
 
     counts: mpc.Secret
     grids: Sequence[Grid]
+
+    def every(self, step: int) -> "Block":
+        """The first row, and every so many after it."""
+        return Block(self.counts[::step], [replace(g, steps=g.steps[::step]) for g in self.grids])
 
 
 def blocks(people: Selection, columns: Sequence[Series], bits: int) -> list[Block]:

@@ -1,5 +1,6 @@
 """The logistic and Poisson likelihoods: the gradient Xᵀ(y − μ), and the Hessian XᵀWX."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -17,13 +18,15 @@ from protocols.frames.moments import ROWS_AT_ONCE, Moments, in_units, sums_bytes
 from protocols.frames.series import FRACTION, Exact, Series
 from protocols.statistics.regression import curves, failures
 from protocols.statistics.regression.design import Design
-from protocols.statistics.regression.newton import Derivatives, as_coefficients
+from protocols.statistics.regression.newton import Derivatives, as_coefficients, rough_maximum
 from protocols.statistics.regression.predictor import COEFFICIENT, LINEAR, Predictor
 
 BITS = 24
 """Of a number. A fit pays for each of them in every step."""
 _ROW_BYTES = 2_500
 """What a row costs in a step beside its sums."""
+_MANY_ROWS, _SAMPLE, _SAMPLE_STEPS = 80_000, 16, 5
+"""From so many rows on, a logistic fit takes its first steps on every 16th."""
 
 
 class Fitted(NamedTuple):
@@ -101,11 +104,16 @@ class Logistic(_Model):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design, [design.target], (curves.FRACTION, curves.WEIGHT_FRACTION))
+        self._zeros = self.start
+        if sum(len(each.counts) for each in self._blocks) >= _MANY_ROWS:
+            sample = copy.copy(self)
+            sample._blocks = [each.every(_SAMPLE) for each in self._blocks]
+            self.start = rough_maximum(self._s, sample, _SAMPLE_STEPS)
 
     def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
-        """At the start every η is 0."""
-        is_start = coefficients is self.start
-        return None if is_start else Predictor(self._s, coefficients, self._terms(block))
+        """None where every η is 0."""
+        are_zero = coefficients is self._zeros
+        return None if are_zero else Predictor(self._s, coefficients, self._terms(block))
 
     def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
         counts, is_event = block.counts[rows], block.grids[-1].condition(self._s, rows)

@@ -27,9 +27,11 @@ _FLAT, _SHORT = 2.0**-18, 0.25
 """Squared lengths of a step, in standard errors."""
 _GROWN, _SETTLED = 1.4, 0.02
 """How a variance compares with that of the step before."""
-_STILL = 2.0**-8
-"""If a short step moves no η by more, the next would be below 0.1% of a standard error."""
+_STILL = 2.0**-7
+"""If a short step moves no η by more, the next would be below 0.2% of a standard error."""
 _HUGE = 2.0 ** (COEFFICIENT.bits - COEFFICIENT.fraction - 4)
+_NEAR = 100
+"""The greatest η of a rough maximum."""
 _LONG_STEP = 200e6
 """From so many bytes a step on, a fit says what it will cost."""
 
@@ -110,6 +112,19 @@ def maximize(s: mpc.Session, likelihood: Likelihood, max_steps: int) -> Estimate
             step = _Step(*(mpc.where(is_worse, a, b) for a, b in zip(kept, step, strict=True)))
         coefficients, last = moved, step
     raise failures.NoFit(failures.NOT_CONVERGED)
+
+
+def rough_maximum(s: mpc.Session, likelihood: Likelihood, steps: int) -> mpc.Secret:
+    """Where so many whole steps lead, or the start if that is no maximum. It opens nothing."""
+    coefficients, is_near = likelihood.start, s.constant(True, mpc.Bit)
+    for _ in range(steps):
+        moments = _bordered(likelihood.derivatives(coefficients).moments, likelihood.exponents[-1])
+        solution = solve(s, moments, likelihood.exponents)
+        coefficients = coefficients + as_coefficients(solution.coefficients)
+        is_near &= ~solution.is_collinear
+    is_near &= (solution.explained < len(coefficients)) & (likelihood.bound(coefficients) < _NEAR)
+    found: mpc.Secret = mpc.where(is_near, coefficients, likelihood.start)
+    return found
 
 
 class _Step(NamedTuple):

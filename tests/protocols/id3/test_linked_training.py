@@ -91,6 +91,7 @@ def test_traffic_does_not_depend_on_the_overlap():
     costs = [mpc.run_local(train, **case, public=public).cost for case in cases]
     assert len({(cost.bytes, cost.rounds) for cost in costs}) == 1
     assert {each.section for each in costs[0].revealed if each.step == "reveal"} == {
+        "sizes",
         "people",
         "leaves/labels",
     }

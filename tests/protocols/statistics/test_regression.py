@@ -14,6 +14,7 @@ from protocols.linked import Linked
 from protocols.release import People
 from protocols.schema import DraftOptions
 from protocols.statistics import NoFit, regress
+from protocols.statistics.regression import glm
 from tests.protocols.statistics.people import (
     ALICE,
     assert_close,
@@ -253,6 +254,19 @@ def test_a_small_p_value_is_right():
     expected = in_the_clear(fit, rows, ["year"]).pvalues["year"]
     assert expected < 1e-30
     assert math.log10(fit.to_frame()["p_value"][1]) == pytest.approx(math.log10(expected), abs=0.1)
+
+
+@slow
+@pytest.mark.parametrize(("use", "saves_steps"), [(["share"], True), (["share", "x"], False)])
+def test_many_rows_start_from_a_sample_unless_that_has_no_fit(use, saves_steps, monkeypatch):
+    """Nobody in the sample has x."""
+    frame = people(4000).assign(x=lambda f: np.where(f.index % 16 == 5, "yes", "no"))
+    frame["ill"] = np.where(frame.index % 7 < 5, "no", frame.ill)
+    steps = fitted(frame, "pooled", "ill", use)[0].steps
+    monkeypatch.setattr(glm, "_MANY_ROWS", 4000)
+    fit, rows = fitted(frame, "pooled", "ill", use)
+    assert_matches(fit, rows, use)
+    assert fit.steps < steps if saves_steps else fit.steps == steps
 
 
 @slow
