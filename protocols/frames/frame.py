@@ -178,7 +178,10 @@ class Frame(Selection):
 
     def filter(self, expression: str) -> Self:
         """The people for whom a condition is true, and neither false nor NULL."""
-        return self.where(self.evaluate(expression))
+        tree = parse(expression).unnest()
+        # Apart, one holder's conditions stay private, where the release rules can see them.
+        parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
+        return self.where(*map(self._of_tree, parts))
 
     def group_by(self, *names: str) -> "Grouped":
         """The people by the values of some categories or conditions, with `?` for NULL."""
@@ -289,7 +292,8 @@ class Grouped:
     def agg(self, /, **aggregates: str) -> dict[str, mpc.Secret]:
         """Secret arrays of `count`, `sum` or `avg` over each group's people, with any FILTER.
 
-        A count is an integer, and the others are floats. The `avg` of nobody is NaN.
+        A count is an integer, and the others are floats. The `avg` of nobody is NaN, and so are
+        sums of a column in which an extreme value leaves the others no digits.
 
         Example:
             people.group_by("sex").agg(n="count(*)", age="avg(age) FILTER (WHERE linked)")
@@ -308,8 +312,10 @@ class Grouped:
         groups = Groups(people.complete(x), self.by)
         if aggregate.function == "count":
             return groups.counts()
-        count, total = groups.moments(people.apply(as_number, x)).totals()
-        result: mpc.Secret = total if aggregate.function == "sum" else total / count
+        moments = groups.moments(people.apply(as_number, x))
+        count, total = moments.totals()
+        found = total if aggregate.function == "sum" else total / count
+        result: mpc.Secret = mpc.where(moments.is_coarse.any(), np.nan, found)
         return result
 
 

@@ -195,7 +195,23 @@ def is_null(x: Series) -> Series:
 
 def choose(test: Series, a: Series, b: Series) -> Series:
     """`a` where `test` is true, and `b` where it is false or NULL."""
-    return _chosen(as_condition(test).data, *common(a, b))
+    chosen = _chosen(as_condition(test).data, *common(a, b))
+    if chosen.type != "number":
+        return chosen
+    listed = [_listed_numbers(each) for each in (a, b) if each.type != "null"]
+    numbers = sorted(set().union(*listed))
+    return (
+        replace(chosen, values=tuple(map(str, numbers)))
+        if all(listed) and len(numbers) == 2
+        else chosen
+    )
+
+
+def _listed_numbers(x: Series) -> set[float]:
+    """All that it can be, if that is public."""
+    if x.type == "condition":
+        return {0.0, 1.0}
+    return {float(x.numbers())} if x.is_constant else set(map(float, x.values))
 
 
 def coalesce(a: Series, b: Series) -> Series:
@@ -225,3 +241,7 @@ def _chosen(takes_first: Any, a: Series, b: Series) -> Series:
 
 def is_positive(x: Series) -> Series:
     return compare(operator.gt, as_number(x), number_constant("0"))
+
+
+def is_not_negative(x: Series) -> Series:
+    return compare(operator.ge, as_number(x), number_constant("0"))

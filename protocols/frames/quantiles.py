@@ -16,16 +16,22 @@ from protocols.frames.layout import Layout
 from protocols.frames.series import FRACTION, Series
 
 
-def quartiles(groups: Groups, number: Series) -> Any:
+def quartiles(groups: Groups, number: Series) -> tuple[Any, Any, mpc.Secret]:
     """Each group's three, as secret floats along a further axis. Nobody who counts may have NULL.
 
-    As in NumPy and R, a quartile lies between the two nearest numbers.
+    As in NumPy and R, a quartile lies between the two nearest numbers. Then come what the numbers
+    were rounded to, or 0, and whether an extreme value has made that coarse.
     """
     steps, members, scale = _in_order(groups, number)
     with groups.people.s.section("quartiles"):
         found = mpc.stack([_of_group(steps, each) for each in members.to_shares().T])
     values = found / 4 * scale.step.astype(float) + scale.origin.astype(float)
-    return np.ldexp(values, -FRACTION).reshape(*groups.shape, 3)
+    rounding = mpc.where(scale.is_rounded, scale.step, 0).astype(float)
+    return (
+        np.ldexp(values, -FRACTION).reshape(*groups.shape, 3),
+        np.ldexp(rounding, -FRACTION),
+        scale.is_coarse,
+    )
 
 
 def _in_order(groups: Groups, number: Series) -> tuple[mpc.Shares, mpc.Secret, Scale]:

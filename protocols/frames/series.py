@@ -93,6 +93,26 @@ class Series:
         unit = self.exact.unit if self.exact else Fraction(1)
         return np.where(self.is_null, np.nan, self.data * float(unit.numerator) / unit.denominator)
 
+    def data_of(self, index: int) -> float:
+        """What `data` has for this one of its `values`."""
+        if self.type != "number":
+            return index
+        number = float(self.values[index])
+        return round(number / self.exact.unit) if self.exact else number
+
+    def unusual(self) -> "Series":
+        """The condition that a number is not its holder's commonest, or if it is hidden, not 0."""
+        if self.fetched:  # Its holder's commonest would take another pass over the large file.
+            return applied(lambda x: condition((x.data != 0) & ~x.is_null), self)
+        usual = 0
+        if not self.is_hidden and len(
+            known := self.data[~np.broadcast_to(self.is_null, self.data.shape)]
+        ):
+            distinct, times = np.unique(known, return_counts=True)
+            usual = distinct[times.argmax()]
+        holder = None if self.is_hidden else self.holder
+        return replace(condition((self.data != usual) & ~self.is_null), holder=holder)
+
     def known(self) -> "Series":
         """The condition that it is not NULL."""
         return applied(lambda x: condition(~x.is_null), self)
@@ -101,8 +121,7 @@ class Series:
         """The condition that it has this one of its `values`. It is false for NULL."""
 
         def test(x: Series) -> Series:
-            value = float(x.values[index]) if x.type == "number" else index
-            return condition((x.data == value) & ~x.is_null)
+            return condition((x.data == x.data_of(index)) & ~x.is_null)
 
         return applied(test, self)
 
@@ -110,7 +129,7 @@ class Series:
         """A column that lists its `values`, as the category of those."""
 
         def convert(x: Series) -> Series:
-            index = x.data == float(x.values[1]) if x.type == "number" else x.data
+            index = x.data == x.data_of(1) if x.type == "number" else x.data
             return Series("category", cast(index, mpc.UInt(1)), x.is_null, values=x.values)
 
         return self if self.type == "category" else applied(convert, self)

@@ -9,7 +9,7 @@ from mpc.typing import Array
 from protocols.frames import Groups
 from protocols.frames.quantiles import quartiles
 from protocols.frames.series import Series
-from protocols.release.counts import WITHHELD, as_count, open_counts
+from protocols.release.counts import WITHHELD, as_count, counts_that_matter, open_counts
 from protocols.release.means import open_means, open_quartiles, spread_of
 from protocols.release.rules import Rules
 
@@ -28,12 +28,19 @@ class Cells(NamedTuple):
 
 
 def open_cells(
-    groups: Groups, rules: Rules, number: Series | None = None, *, describes: bool = False
+    groups: Groups,
+    rules: Rules,
+    number: Series | None = None,
+    *,
+    describes: bool = False,
+    has_totals: bool = False,
 ) -> Cells:
     """Open each group's count, and the mean and deviation of `number`, as far as the rules allow.
 
     Args:
         describes: Whether it is for a Table 1, which has quartiles too, and `spares_the_usual`.
+        has_totals: Whether the sums along the first axis are opened too. They would give a large
+            withheld cell back, so its neighbours along that axis go with it.
 
     Example:
         open_cells(Groups(people, [people["smoker"], people["stroke"]]), Rules()).counts
@@ -42,17 +49,23 @@ def open_cells(
     moments = None if number is None else groups.moments(number)
     counts = groups.counts() if moments is None else as_count(moments.matrix[..., 0, 0])
     withhold, fewest = withheld(groups, counts, rules, spares_the_usual=describes)
+    if has_totals and not groups.people.is_pooled:
+        withhold |= (withhold & (counts >= rules.min_cell)).any(axis=0)
     with s.section("cells"):
         opened = open_counts(s, counts, rules, withhold)
-    cells = Cells(opened, _may_be_large(groups, opened == WITHHELD))
+    is_withheld = opened == WITHHELD
+    are_all_withheld = is_withheld.all(axis=0) if has_totals else False
+    cells = Cells(opened, _may_be_large(groups, is_withheld) | are_all_withheld)
     if number is None or moments is None:
         return cells
     spread = spread_of(moments)
-    is_shown = ~withhold & (fewest >= rules.people_for_mean) & spread.varies
+    unusual = counts_that_matter(Groups(groups.people.where(number.unusual()), groups.by))
+    is_sparse = ((unusual > 0) & (unusual < rules.min_cell)).any(axis=0)
+    is_shown = ~withhold & (fewest >= rules.people_for_mean) & spread.varies & ~is_sparse
     found = quartiles(groups, number) if describes else None
     with s.section("cells"):
         means, deviations = open_means(s, spread, is_shown)
-        three = None if found is None else open_quartiles(s, found, spread, is_shown)
+        three = None if found is None else open_quartiles(s, *found, spread, is_shown)
     return cells._replace(means=means, deviations=deviations, quartiles=three)
 
 

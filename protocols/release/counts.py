@@ -4,6 +4,7 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.frames import Groups
 from protocols.release.rules import Rules
 
 WITHHELD = -1
@@ -15,6 +16,14 @@ COUNT = mpc.Int(30)
 def as_count(counts: mpc.Secret | mpc.Shares) -> mpc.Secret:
     """Numbers of people as a secret array of one type."""
     return counts.to_secret(COUNT) if isinstance(counts, mpc.Shares) else counts.astype(COUNT)
+
+
+def counts_that_matter(groups: Groups) -> mpc.Secret:
+    """What a minimum applies to, along a new first axis: each pooled party's people, since the
+    other can subtract its own. A linked frame has one entry there, for all its people."""
+    parts = groups.counts_at_each_party() if groups.people.is_pooled else [groups.counts()]
+    counts: mpc.Secret = mpc.stack(parts)
+    return counts
 
 
 def round_counts(counts: mpc.Secret, rules: Rules) -> mpc.Secret:

@@ -1,6 +1,5 @@
 """What a fit must rest on, and its estimates, rounded before they are opened."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +10,7 @@ import mpc
 from mpc.typing import Array
 from protocols.frames import Frame, Groups
 from protocols.frames.series import Series
+from protocols.release.counts import counts_that_matter
 from protocols.release.rules import Rules
 
 _PEOPLE_FOR_FINE = 100
@@ -22,9 +22,7 @@ _PLACE = mpc.Int(16)
 
 def has_too_few(frame: Frame, least: int) -> mpc.Secret:
     """Whether fewer than `least` people count: in a linked frame, or at either pooled party."""
-    everyone = Groups(frame, [])
-    fewest = mpc.minimum(*everyone.counts_at_each_party()) if frame.is_pooled else everyone.counts()
-    too_few: mpc.Secret = fewest < least
+    too_few: mpc.Secret = (counts_that_matter(Groups(frame, [])) < least).any()
     return too_few
 
 
@@ -33,7 +31,8 @@ def has_rare_category(
 ) -> mpc.Secret:
     """Whether any category or class has too few people, or any category too few of a class.
 
-    A pooled party can subtract its own people, so each must have enough of a category or none.
+    A pooled party can subtract its own people. So each must have enough of every class, and of a
+    category either none or enough.
 
     Args:
         categories: Each is some columns, whose combinations of values are meant.
@@ -41,13 +40,29 @@ def has_rare_category(
     """
     is_rare = frame.s.constant(False, mpc.Bit)
     of_class = [frame.where(each) for each in classes]
-    for groups in [*(Groups(frame, by) for by in categories), *(Groups(f, []) for f in of_class)]:
-        is_rare |= (groups.counts() < rules.min_cell).any()
-        if frame.is_pooled:
-            own = mpc.stack(groups.counts_at_each_party())
-            is_rare |= ((own > 0) & (own < rules.min_cell)).any()
-    for people, by in itertools.product(of_class, categories):
-        is_rare |= (Groups(people, by).counts() < rules.class_in_category).any()
+    for people in of_class:
+        is_rare |= has_too_few(people, rules.min_cell)
+    for by in categories:
+        counts = counts_that_matter(Groups(frame, by))
+        is_rare |= (counts.sum(axis=0) == 0).any() | (
+            (counts > 0) & (counts < rules.min_cell)
+        ).any()
+        for people in of_class:
+            is_few = counts_that_matter(Groups(people, by)) < rules.class_in_category
+            is_rare |= ((counts > 0) & is_few).any()
+    return is_rare
+
+
+def has_rare_numbers(frame: Frame, numbers: Sequence[Series], rules: Rules) -> mpc.Secret:
+    """Whether in any column all but a few people have one number. It is a rare category then."""
+    unusual = [each.unusual() for each in numbers]
+    if not unusual:
+        return frame.s.constant(False, mpc.Bit)
+    if frame.is_pooled:
+        counts = mpc.stack([counts_that_matter(Groups(frame.where(x), [])) for x in unusual])
+    else:
+        counts = (mpc.stack([x.data for x in frame.hide(*unusual)]) & frame.counts()).sum(axis=1)
+    is_rare: mpc.Secret = ((counts > 0) & (counts < rules.min_cell)).any()
     return is_rare
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.frames.grids import ENOUGH_STEPS
 from protocols.frames.moments import Moments
 from protocols.frames.series import FRACTION
 from protocols.release.counts import as_count
@@ -20,7 +21,6 @@ _PLACES = np.arange(-24, 25)
 _TOTAL = mpc.Int(FRACTION + 80)
 _PRECISION = 2.0**-40
 """A standard error must be so much of its mean, whose digits are then all right."""
-_LEAST_SHARE = 2.0**-10
 
 
 class Spread(NamedTuple):
@@ -31,7 +31,9 @@ class Spread(NamedTuple):
     deviation: Any
     error: Any
     """The mean's standard error."""
-    varies: mpc.Secret
+    rounding: Any
+    """What the numbers were rounded to, or 0."""
+    varies: Any
     """Whether the numbers differ by more than their rounding could explain."""
 
 
@@ -43,8 +45,9 @@ def spread_of(moments: Moments) -> Spread:
     mean = np.ldexp(total.astype(float) / people, -FRACTION)
     deviation = np.ldexp(np.sqrt(squares / (people * (people - 1))), -FRACTION)
     error = deviation / np.sqrt(people)
-    is_above_noise = squares > moments.noise[..., 1].to_secret().astype(float) * people * people
-    return Spread(people, mean, deviation, error, is_above_noise & (error > abs(mean) * _PRECISION))
+    noise = np.ldexp(np.sqrt(moments.noise[..., 1].to_secret().astype(float) / people), -FRACTION)
+    varies = (error > noise) & (error > abs(mean) * _PRECISION)
+    return Spread(people, mean, deviation, error, noise / ENOUGH_STEPS, varies)
 
 
 def open_means(s: mpc.Session, spread: Spread, is_shown: mpc.Secret) -> tuple[Array, Array]:
@@ -62,13 +65,24 @@ def open_means(s: mpc.Session, spread: Spread, is_shown: mpc.Secret) -> tuple[Ar
     )
 
 
-def open_quartiles(s: mpc.Session, quartiles: Any, spread: Spread, is_shown: mpc.Secret) -> Array:
+def open_quartiles(
+    s: mpc.Session,
+    quartiles: Any,
+    rounding: Any,
+    is_coarse: mpc.Secret,
+    spread: Spread,
+    is_shown: mpc.Secret,
+) -> Array:
     """Open each group's three to the first digit of the median's standard error.
 
-    That is 0.93·IQR/√n for a normal distribution. Where the quartiles are equal, the mean's serves.
+    That is 0.93·IQR/√n for a normal distribution. Where the quartiles are equal, they get three
+    digits at least. They are withheld if the numbers' `rounding` would show in those digits.
     """
+    median = abs(quartiles[..., 1])
     errors = 0.93 * (quartiles[..., 2] - quartiles[..., 0]) / np.sqrt(spread.people)
-    errors = mpc.where(errors > spread.error * _LEAST_SHARE, errors, spread.error)
+    if_equal = mpc.where(median > rounding, np.fmin(spread.error, median / 100), spread.error)
+    errors = mpc.where(errors > 0, errors, if_equal)
+    is_shown &= (rounding * 10 <= errors) & ~is_coarse
     return open_rounded(s, quartiles, errors[..., None], is_shown[..., None])
 
 

@@ -5,7 +5,8 @@ from typing import Literal
 
 import mpc
 from protocols.frames import Frame, Groups
-from protocols.release.counts import COUNT, WITHHELD, as_count, open_counts
+from protocols.frames.series import Series
+from protocols.release.counts import COUNT, WITHHELD, as_count, counts_that_matter, open_counts
 from protocols.release.rules import Rules, first_that_holds
 
 Whom = Literal["pooled", "linked", "alice", "bob"]
@@ -54,18 +55,27 @@ def count_people(frame: Frame, rules: Rules) -> People:
     return People(whom_counted(frame), _open_total(frame, _at_each_party(frame), rules))
 
 
+def count_events(frame: Frame, event: Series, rules: Rules) -> int | None:
+    """Open about how many have the event, unless that is few of them or nearly all."""
+    events = _at_each_party(frame.where(event))
+    is_telling = mpc.minimum(events, _at_each_party(frame) - events) < rules.min_cell
+    with frame.s.section("people"):
+        return about(frame.s, events.sum(), rules, is_telling.any())
+
+
 def count_left_out(frame: Frame, kept: Frame, rules: Rules) -> int | None:
     """Open about how many of a frame's people `kept`, with its further conditions, lacks."""
     return _open_total(frame, _at_each_party(frame) - _at_each_party(kept), rules)
 
 
+def left_out_text(count: int | None, whom: Whom, rules: Rules) -> str:
+    """What `count_left_out` gave, as a sentence."""
+    where = " at one party or both" * (count is None and whom == "pooled")
+    return f"Left out: {rules.about(WITHHELD if count is None else count)}{where}."
+
+
 def _at_each_party(frame: Frame) -> mpc.Secret:
-    """Each pooled party's people, or else one number for all."""
-    everyone = Groups(frame, [])
-    counts: mpc.Secret = mpc.stack(
-        everyone.counts_at_each_party() if frame.is_pooled else [everyone.counts()]
-    )
-    return counts
+    return counts_that_matter(Groups(frame, []))
 
 
 def _open_total(frame: Frame, counts: mpc.Secret, rules: Rules) -> int | None:

@@ -31,6 +31,7 @@ def open_rates(groups: Groups, time: Series, event: Series, rules: Rules) -> Ope
     count, total = with_event.counts().astype(float), spread.mean * spread.people
     rate, is_shown = count / total, s.constant(events.counts != WITHHELD, mpc.Bit) & (total > 0)
     error = np.fmax(spread.error * spread.people, spread.mean * (2 * rules.round_to))
+    is_shown &= spread.rounding * spread.people * 20 <= error
     with s.section("cells"):
         times = open_rounded(s, total, error, is_shown)
         return OpenRates(events, times, open_rounded(s, rate, rate / np.sqrt(count), is_shown))
@@ -45,7 +46,8 @@ def shown_curves(groups: Groups, rules: Rules) -> Array:
 
 
 def shown_points(events: mpc.Secret, people: mpc.Secret, rules: Rules) -> mpc.Secret:
-    """Whether each point may be shown: no step from one to the next rests on too few events.
+    """Whether each point may be shown: no step from one to the next rests on too few events, and
+    enough of the group are still without one.
 
     Args:
         events: By party that could subtract its own, by group and by time: the events so far.
@@ -58,6 +60,7 @@ def shown_points(events: mpc.Secret, people: mpc.Secret, rules: Rules) -> mpc.Se
         is_enough = ((step == 0) | (step >= rules.min_cell)) & (
             (so_far > 0) | (people >= rules.people_for_mean)
         )
+        is_enough &= people - so_far >= rules.min_cell
         shown.append(is_enough.all(axis=0))
         last_shown = mpc.where(shown[-1], so_far, last_shown)
     points: mpc.Secret = mpc.stack(shown, axis=-1)

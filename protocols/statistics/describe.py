@@ -66,7 +66,9 @@ class Describe:
             frame.s.progress("Columns described", done, len(columns))
             if column.values:
                 category = column.with_null_as_value()
-                cells = open_cells(Groups(frame, [category, *groups]), rules, describes=True)
+                cells = open_cells(
+                    Groups(frame, [category, *groups]), rules, describes=True, has_totals=True
+                )
                 rows += _rows(cells, [(name, value) for value in category.values], labels, totals)
                 continue
             known = Groups(frame.complete(column), groups)

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import mpc
 from protocols.frames import Cohort, Frame
 from protocols.frames.coercion import as_condition
+from protocols.frames.operations import is_not_negative
 from protocols.frames.series import Series
 from protocols.schema import Attribute, Column, Rows, Schema, read_rows
 from protocols.schema.rows import check_kind, is_linked
@@ -45,6 +46,11 @@ def condition(frame: Frame, text: str) -> Series:
         return frame.apply(as_condition, value(frame, text))
     except mpc.InputError as error:
         raise mpc.InputError(f"For the event {quoted(text)}: {error}") from None
+
+
+def followed(frame: Frame, time: Series, event: Series) -> Frame:
+    """The people who have both, and no negative time, such as an event before entry gives."""
+    return frame.complete(time, event).where(frame.apply(is_not_negative, time))
 
 
 def value(frame: Frame, text: str) -> Series:

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import special
 
 import mpc
-from protocols.release import Rules
 from protocols.release.fits import open_estimates
 from protocols.statistics.risk_sets import RiskSets
 
@@ -25,9 +24,14 @@ class LogRank(NamedTuple):
 
 
 def log_rank(
-    s: mpc.Session, sets: RiskSets, own: mpc.Secret, running: mpc.Shares, people: int, rules: Rules
+    s: mpc.Session,
+    sets: RiskSets,
+    own: mpc.Secret,
+    running: mpc.Shares,
+    is_enough: mpc.Secret,
+    people: int,
 ) -> LogRank | None:
-    """Open the test, rounded as a fit's z would be, if each group has the events that one needs.
+    """Open the test, rounded as a fit's z would be, if `is_enough`.
 
     Args:
         own: By event, a bit for each group.
@@ -49,7 +53,7 @@ def log_rank(
     variance = _floats(diagonal - weighted.T @ shares, 2 * _FRACTION)
     z = _floats((events[:, :degrees] * (1 << _FRACTION) - shares).sum(axis=0), _FRACTION)
     root = np.sqrt(z @ np.linalg.solve(variance, z))
-    is_shown = (own.sum(axis=0) >= rules.class_in_category).all() & np.isfinite(root)
+    is_shown = is_enough & np.isfinite(root)
     with s.section("cells"):
         if not s.reveal(is_shown):
             return None

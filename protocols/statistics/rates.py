@@ -11,7 +11,7 @@ import mpc
 from protocols.frames import Frame, Groups
 from protocols.frames.series import Series
 from protocols.release import Rules
-from protocols.release.people import count_people
+from protocols.release.people import count_left_out, count_people, left_out_text
 from protocols.release.rates import open_rates
 from protocols.statistics import declarations, inputs
 from protocols.statistics.summary import Figure, Summary, flat, flat_counts
@@ -46,11 +46,14 @@ class Rates:
             f"{declarations.count_rule(frame, rules)} Where it is shown, also the group's time at "
             "risk and its rate, each to the first digit of its standard error."
         )
-        return [declarations.both(what, "cells", 5 * groups), declarations.people(rules)]
+        return [
+            declarations.both(what, "cells", 5 * groups),
+            declarations.people(rules, "people with all values, and of those left out", 2),
+        ]
 
     def run(self, frame: Frame, rules: Rules) -> Summary:
         time, event, by = self._columns(frame)
-        people = frame.complete(time, event)
+        people = inputs.followed(frame, time, event)
         opened = open_rates(Groups(people, list(by.values())), time, event, rules)
         figures = {
             "events": flat_counts(opened.events.counts),
@@ -62,9 +65,9 @@ class Rates:
         )
         may_be_large = tuple(np.ravel(opened.events.may_be_large).tolist())
         counted = count_people(people, rules)
-        return Summary(
-            tuple(by), inputs.labels(by), figures, "events", may_be_large, counted, rules
-        )
+        left_out = left_out_text(count_left_out(frame, people, rules), counted.whom, rules)
+        labels = inputs.labels(by)
+        return Summary(tuple(by), labels, figures, "events", may_be_large, counted, rules, left_out)
 
     def _columns(self, frame: Frame) -> tuple[Series, Series, dict[str, Series]]:
         time, event = inputs.number(frame, self.time, "time"), inputs.condition(frame, self.event)

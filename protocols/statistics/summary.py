@@ -30,6 +30,8 @@ class Summary:
     """Whether a withheld count may be `rules.min_cell` or more."""
     people: People
     rules: Rules
+    remark: str = ""
+    """A further sentence for the heading."""
 
     def to_frame(self) -> pl.DataFrame:
         """The `by` columns and the figures, with nulls for what is withheld."""
@@ -52,7 +54,7 @@ class Summary:
     def heading(self) -> list[str]:
         """Lines that say whom it counts."""
         rounding = f" Each count is rounded to {self.rules.round_to:,}." * (self.rules.round_to > 1)
-        return [f"It counts {self.people}.{rounding}"]
+        return [f"It counts {self.people}.{rounding} {self.remark}".rstrip()]
 
     def save(self, path: FilePath) -> None:
         """Write it as CSV."""

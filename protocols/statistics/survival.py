@@ -17,8 +17,9 @@ from protocols.frames import Frame, Groups, operations
 from protocols.frames.coercion import number_constant
 from protocols.frames.series import Series
 from protocols.release import Rules, open_counts
+from protocols.release.counts import counts_that_matter
 from protocols.release.means import open_rounded
-from protocols.release.people import count_people
+from protocols.release.people import count_events, count_left_out, count_people, left_out_text
 from protocols.release.rates import shown_curves, shown_points
 from protocols.statistics import declarations, inputs
 from protocols.statistics.log_rank import LogRank, log_rank
@@ -82,19 +83,17 @@ class KaplanMeier:
         most = groups * (1 + 5 * len(self.at)) + 3
         return [
             declarations.both(what, "cells", most),
-            declarations.people(rules, "people and events", 2),
+            declarations.people(rules, "people, of events and of people left out", 3),
             declarations.ORDERS,
         ]
 
     def run(self, frame: Frame, rules: Rules) -> Curves:
         s, (time, event, by) = frame.s, self._columns(frame)
-        people = frame.complete(time, event)
+        people = inputs.followed(frame, time, event)
         groups = Groups(people, list(by.values()))
         has_curve = shown_curves(groups, rules).ravel()
-        counted, events = (
-            count_people(people, rules),
-            count_people(people.where(event), rules).about,
-        )
+        counted = count_people(people, rules)
+        events, left_out = count_events(people, event, rules), count_left_out(frame, people, rules)
         at_risk = np.full((len(has_curve), len(self.at)), -1)
         points, test = np.full((*at_risk.shape, 3), None), None
         if has_curve.any():
@@ -106,8 +105,9 @@ class KaplanMeier:
             points[has_curve] = self._open_points(
                 groups, time, event, has_curve, sets, own, running, rules
             )
-            if has_curve.sum() > 1 and events:
-                test = log_rank(s, sets, own, running, counted.about or 0, rules)
+            if has_curve.sum() > 1:
+                is_enough = _can_be_compared(groups, event, has_curve, rules)
+                test = log_rank(s, sets, own, running, is_enough, counted.about or 0)
         labels = inputs.labels(by)
         figures = {
             "time": tuple(Decimal(number_text(float(t))) for t in self.at) * len(labels),
@@ -117,7 +117,10 @@ class KaplanMeier:
         cells = tuple(label for label in labels for _ in self.at)
         may_be_large = (at_risk < 0) if frame.is_pooled else ~has_curve.repeat(len(self.at))
         notes = tuple(may_be_large.ravel().tolist())
-        return Curves(tuple(by), cells, figures, "at_risk", notes, counted, rules, events, test)
+        remark = left_out_text(left_out, counted.whom, rules)
+        return Curves(
+            tuple(by), cells, figures, "at_risk", notes, counted, rules, remark, events, test
+        )
 
     def _columns(self, frame: Frame) -> tuple[Series, Series, dict[str, Series]]:
         at = self.at
@@ -178,15 +181,20 @@ class KaplanMeier:
 
 def _counts(selections: Sequence[Frame], groups: Groups, has_curve: Array) -> mpc.Secret:
     """By pooled party or else for both together, by curve, and by selection."""
-
-    def of(people: Frame) -> mpc.Secret:
-        these = Groups(people, groups.by)
-        parts = these.counts_at_each_party() if people.is_pooled else [these.counts()]
-        counts: mpc.Secret = mpc.stack([each.ravel()[has_curve] for each in parts])
-        return counts
-
-    counts: mpc.Secret = mpc.stack([of(each) for each in selections], axis=-1)
+    parts = [counts_that_matter(Groups(each, groups.by)) for each in selections]
+    counts: mpc.Secret = mpc.stack([x.reshape(len(x), -1)[:, has_curve] for x in parts], axis=-1)
     return counts
+
+
+def _can_be_compared(groups: Groups, event: Series, has_curve: Array, rules: Rules) -> mpc.Secret:
+    """A test needs the people of a fit, and in each group the events of a rate."""
+    people: Any = groups.people
+    everyone, events = _counts([people, people.where(event)], groups, has_curve).transpose(
+        (2, 0, 1)
+    )
+    has_people = everyone.sum(axis=1) >= rules.people_for_fit(int(has_curve.sum()))
+    is_enough: mpc.Secret = has_people.all() & (events >= rules.min_cell).all()
+    return is_enough
 
 
 def _sums(own: mpc.Secret, running: mpc.Shares, is_past: mpc.Secret, rows: int) -> tuple[Any, Any]:

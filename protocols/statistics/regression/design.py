@@ -74,7 +74,14 @@ class Design:
         people = frame.complete(*columns.values(), *terms.values(), *others)
         if exposure is not None:
             people = people.where(frame.apply(operations.is_positive, exposure))
+        if time is not None:
+            people = people.where(frame.apply(operations.is_not_negative, time))
         return cls(people, terms, references, categories, outcome, target, exposure, time, strata)
+
+    @property
+    def numbers(self) -> list[Series]:
+        """The terms and the target that list no values."""
+        return [each for each in (*self.terms.values(), self.target) if not each.values]
 
     def log_exposure(self) -> Series:
         assert self.exposure

@@ -60,6 +60,13 @@ def too_few(rules: Rules, terms: int, is_pooled: bool) -> str:
     )
 
 
+def rare_numbers(rules: Rules) -> str:
+    return (
+        f"In one column, fewer than {rules.min_cell:,} people differ from all the others, so the "
+        "fit would show their values. Which one stays secret. Leave it out."
+    )
+
+
 def rare_category(rules: Rules, classes: int, is_pooled: bool) -> str:
     whom = "of one class" if classes == 2 else "with an event"
     return (

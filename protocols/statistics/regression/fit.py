@@ -11,6 +11,7 @@ from scipy import special
 from mpc.files import FilePath
 from mpc.typing import Array
 from protocols.release import People, Rules
+from protocols.release.people import left_out_text
 from protocols.statistics.summary import in_columns, p_text
 from protocols.tables import write_csv
 
@@ -68,12 +69,10 @@ class Fit:
         """Lines that say what was fitted, to whom, and how well."""
         title = f"{self.kind.capitalize()} regression of {self.target}"
         events = "" if self.events is None else f", and {self.rules.about(self.events)} events"
-        left_out = self.rules.about(-1 if self.left_out is None else self.left_out)
-        if self.left_out is None and self.people.whom == "pooled":
-            left_out += " at one party or both"
+        left_out = left_out_text(self.left_out, self.people.whom, self.rules)
         return [
             title + f" = {self.event}" * (self.event is not None),
-            f"It counts {self.people} with all values{events}. Left out: {left_out}.",
+            f"It counts {self.people} with all values{events}. {left_out}",
             f"Log-likelihood {self.log_likelihood:,.1f}, AIC {self.aic:,.1f}.",
         ]
 

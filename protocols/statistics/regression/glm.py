@@ -12,7 +12,7 @@ from scipy import special
 import mpc
 from protocols.frames import Frame, Groups, operations
 from protocols.frames.coercion import as_number, floats
-from protocols.frames.grids import WIDE, Block, Grid, blocks
+from protocols.frames.grids import WIDE, Block, Grid, blocks, scales
 from protocols.frames.groups import COUNT
 from protocols.frames.moments import ROWS_AT_ONCE, Moments, in_units, sums_bytes, weighted_sums
 from protocols.frames.series import FRACTION, Exact, Series
@@ -157,9 +157,12 @@ class Poisson(_Model):
         people, y = design.people, design.people.apply(as_number, design.target)
         factorials = people.apply(_log_factorial, y)
         uncounted = Groups(people.where(people.apply(operations.is_null, factorials)), []).counts()
-        failures.check(people.s, {failures.NO_COUNTS: uncounted > 0})
         self._offsets = [] if design.exposure is None else [design.log_exposure()]
         super().__init__(design, [*self._offsets, y], (self._RESIDUAL, self._WEIGHT))
+        targets = scales([each.grids[-1] for each in self._blocks])
+        is_coarse = (targets.is_rounded & (targets.step >> FRACTION - 6 != 0)).any()
+        stops = failures.extreme_values([design.outcome], is_coarse[None])
+        failures.check(people.s, {failures.NO_COUNTS: uncounted > 0, **stops})
         count, self._events = _totals(people, y)
         time = count if design.exposure is None else _totals(people, design.exposure)[1]
         self._constant = _totals(people, factorials)[1]

@@ -11,6 +11,7 @@ from protocols.frames.series import Series
 from protocols.release import Rules
 from protocols.release.fits import (
     has_rare_category,
+    has_rare_numbers,
     has_too_few,
     open_estimates,
     open_log_likelihood,
@@ -95,7 +96,8 @@ class Model:
         terms = self._names(design)
         self._check_minimums(design, len(terms), rules)
         people, events = count_people(design.people, rules), self._open_events(design, rules)
-        found = self._estimates(design, most_events(events, rules))
+        with s.unchecked():  # The likelihoods bound their own numbers.
+            found = self._estimates(design, most_events(events, rules))
         at_least = max(people.about or 0, rules.people_for_fit(len(terms)))
         with s.section("rounding"):
             estimates, errors = open_estimates(s, found.values, found.variances, at_least)
@@ -194,6 +196,7 @@ class Model:
             {
                 too_few: has_too_few(people, rules.people_for_fit(terms)),
                 rare: has_rare_category(people, design.categories, classes, rules),
+                failures.rare_numbers(rules): has_rare_numbers(people, design.numbers, rules),
             },
         )
 

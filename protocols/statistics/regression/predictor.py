@@ -28,8 +28,9 @@ class Predictor:
     def bound(self) -> mpc.Secret:
         """A bound on |η| for all rows, in fixed point."""
         spans = scales(self._grids).span.astype(mpc.UInt(32))
-        sizes = abs(self._steps).astype(mpc.Int(self._steps.type.bits + 40))
-        total = sizes[0] + (sizes[1:] * spans).sum()
+        steps = self._steps.astype(mpc.Int(self._steps.type.bits + 40))
+        ends = steps[1:] * spans
+        total = abs(2 * steps[0] + ends.sum()) + abs(ends).sum() >> 1
         fixed: mpc.Secret = total.view(mpc.Fixed(total.type.bits, _FRACTION))
         return fixed
 

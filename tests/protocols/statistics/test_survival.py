@@ -10,7 +10,10 @@ from scipy import stats
 
 import mpc
 import mpc.testing
-from protocols.statistics import KaplanMeier, Model, NoFit, Rates, analyse
+from protocols.frames import Frame
+from protocols.release import Rules
+from protocols.schema import read_rows
+from protocols.statistics import Describe, KaplanMeier, Model, NoFit, Rates, analyse
 from tests.protocols.statistics.people import assert_close, columns_of, holders, pooled
 from tests.support import data_file
 
@@ -289,3 +292,29 @@ def test_public_data(name):
     curves, _ = run(frame, "linked", KaplanMeier(time, f"{event} = 1", at, [by]), alice, {})
     assert curves.to_frame()["survival"].count() == 2 * rows[by].nunique()
     assert_curves(curves, rows, by, at, time, event)
+
+
+@slow
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        Model("logistic", "ill ~ age"),
+        Model("poisson", "ill ~ smoker", "years"),
+        Model("cox", "marker", time="years", event="ill"),
+        KaplanMeier("years", "ill", [2], ["smoker"]),
+        Rates("years", "ill"),
+        Describe(["years", "marker"]),
+    ],
+    ids=lambda analysis: analysis.purpose,
+)
+def test_an_analysis_gives_the_same_inside_a_protocol_of_ones_own(analysis):
+    frame = cohort(160)
+    tables, _ = holders(frame, columns=(ALICE, ["marker", "stop", "status"]))
+    columns = columns_of(tables)
+
+    @mpc.protocol("alice", "bob")
+    def own(s, table):
+        people = Frame.linked(s, read_rows(table, s.me, columns), columns)
+        return analysis.run(people.with_columns(**DERIVE), Rules())
+
+    assert mpc.simulate(own, **tables)["bob"] == run(frame, "linked", analysis)[0]

@@ -1,0 +1,113 @@
+"""Inputs on which a figure could show a few people, or be wrong beside an extreme value."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mpc
+from protocols.statistics import Describe, KaplanMeier, Model, NoFit, Rates, Table, analyse
+from tests.protocols.statistics.people import columns_of, holders, pooled
+
+slow = pytest.mark.slow
+ALICE = ["ward", "age"]
+
+
+def patients():
+    """Of 40 renal patients, 39 have HIV. Alice lacks the last 60 people, and bob none."""
+    random, rows = np.random.default_rng(0), np.arange(460)
+    return pd.DataFrame(
+        {
+            "ward": np.where(rows < 40, "renal", "other"),
+            "age": np.where(rows == 50, 101, random.integers(20, 90, 460)),
+            "hiv": np.where((rows < 39) | (rows >= 300), "yes", "no"),
+            "x": random.normal(27, 4, 460).round(2),
+            "t": random.uniform(0.1, 3, 460).round(3),
+            "visits": random.poisson(3, 460),
+        }
+    )
+
+
+def run(frame, analysis, **public):
+    tables, _ = holders(
+        frame, slice(400), slice(None), (ALICE, [c for c in frame if c not in ALICE])
+    )
+    return run_on(tables, analysis, **public)
+
+
+def run_on(tables, analysis, **public):
+    public = {"schema": columns_of(tables), "analysis": analysis, **public}
+    return mpc.simulate(analyse, **tables, public=public)["alice"]
+
+
+@pytest.mark.parametrize(
+    ("old", "message"),
+    [
+        ("CASE WHEN age > 100 THEN 1 ELSE 0 END", "category has fewer"),
+        ("greatest(age, 100)", "differ from all the others"),
+        ("(age > 100) * t", "differ from all the others"),
+    ],
+)
+def test_a_number_that_singles_one_person_out_gives_no_fit(old, message):
+    with pytest.raises(NoFit, match=message):
+        run(patients(), Model("linear", "x ~ old"), derive={"old": old})
+
+
+def test_a_mean_shows_no_count():
+    with pytest.raises(mpc.InputError, match="two values"):
+        run(patients(), Table(["ward"], "h"), derive={"h": "CASE WHEN hiv THEN 2.5 ELSE 0 END"})
+    found = run(patients(), Table(["hiv"], "h"), derive={"h": "greatest(age, 100)"}).to_frame()
+    assert found["mean"].count() == 0
+
+
+@pytest.mark.parametrize(("wild", "median"), [(999_999, 27), (1.234e14, None)])
+def test_an_extreme_value_leaves_the_median_right_or_withheld(wild, median):
+    frame = patients()
+    frame.loc[0, "x"] = wild
+    [found] = run(frame, Describe(["x"])).to_frame().filter(column="x", value="")["median"]
+    assert found == (median and pytest.approx(frame.x[:400].median(), abs=0.05))
+
+
+@slow
+def test_an_unlinked_extreme_value_makes_no_poisson_fit_and_no_rate_wrong():
+    frame = patients()
+    frame.loc[450, ["visits", "t"]] = 123_456_789, 1_234_567_890_123
+    with pytest.raises(NoFit, match='"visits" has an extreme value'):
+        run(frame, Model("poisson", "visits ~ ward"))
+    assert run(frame, Rates("t", "hiv")).to_frame().row(0)[:3] == (140, None, None)
+
+
+def test_nearly_all_of_a_group_is_withheld_however_it_is_asked_for():
+    found = run(patients(), Table(["hiv"]), where="(ward = 'renal' AND hiv)")
+    assert found.to_frame()["count"].count() == 0
+    found = run(patients(), Describe(["ward"], ["hiv"])).to_frame().filter(hiv="yes")
+    assert found["count"].to_list() == [140, None, None, None]
+    curves = run(patients(), KaplanMeier("t", "hiv", [1.5, 3]), where="ward = 'renal'")
+    assert (curves.events, curves.to_frame()["survival"].is_null().to_list()) == (
+        None,
+        [False, True],
+    )
+
+
+def test_negative_times_are_left_out_and_counted():
+    frame = patients()
+    frame.loc[100:139, "t"] = -5.5
+    found = run(frame, Rates("t", "hiv"))
+    assert found.to_frame()["time"][0] == pytest.approx(frame.t[:400].clip(0).sum(), abs=5)
+    assert found.people.about == 360
+    assert "Left out: about 40." in found.text()
+
+
+@pytest.mark.parametrize(("in_group", "in_rest"), [(0, 0), (1, 30), (4, 30)])
+def test_a_pooled_party_needs_events_of_its_own(in_group, in_rest):
+    """Bob has 12 people in the group, and 188 others."""
+    rows = np.arange(400)
+    is_ill = (rows < 200) & (rows % 3 == 0) | np.isin(
+        rows, [*range(200, 200 + in_group), *range(300, 300 + in_rest)]
+    )
+    group = np.where((rows < 40) | (rows >= 200) & (rows < 212), "yes", "no")
+    tables = pooled(
+        pd.DataFrame({"group": group, "ill": np.where(is_ill, "yes", "no"), "t": rows % 17}), 200
+    )
+    with pytest.raises(NoFit, match="fewer than"):
+        run_on(tables, Model("logistic", "ill ~ group"))
+    assert run_on(tables, KaplanMeier("t", "ill", [5], ["group"])).log_rank is None
