@@ -44,7 +44,7 @@ def report_page(results: Results, record: Mapping[str, Any] | None = None) -> st
 
     Args:
         results: From `run_study`.
-        record: The entries of the file that `--report` writes, if there is one.
+        record: The entries of the file that a run's report writes, if there is one.
     """
     study, version = results.study, metadata.version("twoparty")
     parties = record["parties"] if record else {}

@@ -64,7 +64,7 @@ def estimated_bytes(
 def expected_traffic(
     study: Study, sizes: Sequence[tuple[int, int]], network: str, stored_links: bool
 ) -> list[str]:
-    """For the page of --explain: a sentence for each pair of alice's and bob's numbers of rows."""
+    """For the page to approve: a sentence for each pair of alice's and bob's numbers of rows."""
     sentences = []
     for rows in sizes:
         linkage, rest = estimated_bytes(study, rows, network, stored_links)

@@ -37,7 +37,6 @@ def test_a_command_shows_its_own_flag_for_a_parameter():
     assert CliRunner().invoke(command).output == "Leave --block or --fast out.\n"
 
 
-@pytest.mark.skip(reason="some messages still name flags")
 def test_protocols_name_no_flag():
     flagged = [
         f"{path}:{node.lineno}"

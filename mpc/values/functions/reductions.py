@@ -27,20 +27,20 @@ def _times(a: Any, b: Any, first: Value) -> Any:
     return product(a, b, Fixed(before_point + fraction, fraction))
 
 
-def _with_room(x: Any) -> Any:
+def _widened_like_a_sum(x: Any) -> Any:
     return roomy(x) if isinstance(x, Secret) else x
 
 
 @operation("prod")
 def prod(a: Value, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    a = a if a.size else _with_room(a)
+    a = a if a.size else _widened_like_a_sum(a)
     times = functools.partial(_times, first=a)
-    return _with_room(a._reduce(lambda rows: fold(rows, times, 1), axis, keepdims))
+    return _widened_like_a_sum(a._reduce(lambda rows: fold(rows, times, 1), axis, keepdims))
 
 
 @operation("cumprod")
 def cumprod(a: Value, axis: int | None = None) -> Any:
-    return _with_room(scan(a, functools.partial(_times, first=a), axis))
+    return _widened_like_a_sum(scan(a, functools.partial(_times, first=a), axis))
 
 
 @operation("square")
@@ -54,7 +54,9 @@ def _difference(a: Any, b: Any) -> Any:
 
 @operation("ptp")
 def peak_to_peak(a: Value, axis: Axis = None, *, keepdims: bool = False) -> Any:
-    return _with_room(_difference(a.max(axis, keepdims=keepdims), a.min(axis, keepdims=keepdims)))
+    return _widened_like_a_sum(
+        _difference(a.max(axis, keepdims=keepdims), a.min(axis, keepdims=keepdims))
+    )
 
 
 @operation("diff")
@@ -70,7 +72,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     x = x.swapaxes(0, axis)
     for _ in range(min(n, len(x))):
         x = x[1:] ^ x[:-1] if is_bit else _difference(x[1:], x[:-1])
-    return (x if is_bit else _with_room(x)).swapaxes(0, axis)
+    return (x if is_bit else _widened_like_a_sum(x)).swapaxes(0, axis)
 
 
 @operation("trace")

@@ -53,7 +53,7 @@ def _variance(rows: Value, ddof: int) -> Secret:
 
 @operation("var")
 def var(a: Value, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Secret:
-    return _with_room(a._reduce(lambda rows: _variance(rows, ddof), axis, keepdims))
+    return _widened_like_a_sum(a._reduce(lambda rows: _variance(rows, ddof), axis, keepdims))
 
 
 @operation("std")
@@ -62,10 +62,10 @@ def std(a: Value, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -
     variance = a._reduce(lambda rows: _variance(rows, ddof), axis, keepdims)
     t = variance.type
     root = sqrt(variance.view(Fixed(t.bits, 0)))
-    return _with_room(root.view(Fixed(t.bits, t.fraction // 2)), t.bits // 2 + 2)
+    return _widened_like_a_sum(root.view(Fixed(t.bits, t.fraction // 2)), t.bits // 2 + 2)
 
 
-def _with_room(x: Secret, needed: int | None = None) -> Secret:
+def _widened_like_a_sum(x: Secret, needed: int | None = None) -> Secret:
     """With the `needed` bits, and at least the 32 before the point that a sum of integers has."""
     if kind_of(x) == "float":
         return x
@@ -108,7 +108,7 @@ def _interpolated(ordered: Value, positions: Any) -> Any:
         return mark(shares._new(shares._data, bounds, moved.total, scale=moved), shares._invalid)
     fraction = (scale * finer).bit_length() - 1
     result = Fixed(bounds.bits + finer.bit_length() - 1, fraction)
-    return _with_room(ratio(exact, unit * scale, result))
+    return _widened_like_a_sum(ratio(exact, unit * scale, result))
 
 
 def _interpolated_floats(ordered: Any, positions: Any) -> Any:

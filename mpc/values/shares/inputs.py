@@ -22,7 +22,13 @@ from mpc.values.shares.ranges import (
     may_wrap,
     private_bit_length,
 )
-from mpc.values.shares.room import Factor, brought_back, product_of, ring_with_room, with_room
+from mpc.values.shares.room import (
+    Factor,
+    brought_back,
+    multiply_without_wrapping,
+    product_of,
+    ring_for_product,
+)
 from mpc.values.types import Type, UInt, checked
 from mpc.values.validity import any_invalid, bare, flags_of, mark
 from transport.errors import InputError
@@ -85,7 +91,7 @@ def inner_products(
             f"{MAX_PRODUCTS:,} pairs of rows. The shapes are {a} and {b}."
         )
     x, y = Factor.of_type(first), Factor.of_type(second)
-    ring, known = ring_with_room(wanted, x, y, a[1]), product_of(x, y, a[1])
+    ring, known = ring_for_product(wanted, x, y, a[1]), product_of(x, y, a[1])
     if is_first:
         local = context.backend.receive_products(ring, mine, first.bits, b[0])
     else:
@@ -150,7 +156,7 @@ def private_product(
     factor = Factor(Scale.of_input(1 << type_.fraction), bounds_of(type_))
     right_matrix = right.reshape(terms, columns)
     with overflow.unless_invalid(flags_of([right])):
-        product = with_room(multiply, factor, bare(right_matrix), terms)
+        product = multiply_without_wrapping(multiply, factor, bare(right_matrix), terms)
     product = mark(product, any_invalid(right_matrix, 0))
     return product.reshape((*shape[:-1], *right.shape[1:]))
 

@@ -27,7 +27,7 @@ from mpc.values.shares.arithmetic import (
 )
 from mpc.values.shares.fractions import Fractions, magnitude
 from mpc.values.shares.ranges import bit_length, confined, invalid_if_long, may_wrap
-from mpc.values.shares.room import Factor, is_crowded, product_of, with_room
+from mpc.values.shares.room import Factor, is_crowded, multiply_without_wrapping, product_of
 from mpc.values.shares.rounding import quotient
 from mpc.values.table import call, operation
 from mpc.values.types import Bit
@@ -45,9 +45,9 @@ def multiply(a: object, b: object) -> Shares:
     other = b if a is x else a
     if isinstance(other, Secret):
         x._context.admit(other._context)
-        return with_room(_times_secret, x, other)
+        return multiply_without_wrapping(_times_secret, x, other)
     if isinstance(other, Shares):
-        return with_room(_times_shares, x, shared(x, other))
+        return multiply_without_wrapping(_times_shares, x, shared(x, other))
     return _times_public(x, plain(other, _FACTOR))
 
 
@@ -152,7 +152,9 @@ def matrix_product(left: Any, right: Any) -> Shares:
     )
     factors = [each if isinstance(each, Shares) else _entries(like, each) for each in (x, y)]
     with overflow.unless_invalid(flags_of([x, y])):
-        product = with_room(_of_matrices, bare(factors[0]), bare(factors[1]), x.shape[-1])
+        product = multiply_without_wrapping(
+            _of_matrices, bare(factors[0]), bare(factors[1]), x.shape[-1]
+        )
     rows, columns = any_invalid(x, -1, keepdims=True), any_invalid(y, -2, keepdims=True)
     return mark(product, rows, columns)[index]
 

@@ -48,7 +48,7 @@ def is_crowded(ring: Ring, x: Any, y: Any, terms: int = 1) -> bool:
     return not (fits or has_sign) and product.scale.is_too_fine(ring)
 
 
-def ring_with_room(ring: Ring, x: Any, y: Any, terms: int) -> Ring:
+def ring_for_product(ring: Ring, x: Any, y: Any, terms: int) -> Ring:
     """A wider ring for crowded products."""
     return ring_for(product_of(x, y, terms).bounds) if is_crowded(ring, x, y, terms) else ring
 
@@ -58,7 +58,9 @@ def brought_back(product: Shares, ring: Ring) -> Shares:
     return round_to(product, min(product.scale, product._scale.for_result(ring)), ring)
 
 
-def with_room(multiply: Callable[[Any, Any], Shares], x: Any, y: Any, terms: int = 1) -> Shares:
+def multiply_without_wrapping(
+    multiply: Callable[[Any, Any], Shares], x: Any, y: Any, terms: int = 1
+) -> Shares:
     """The product of shares with shares, a secret array or a `Factor`. If it would be crowded,
     shares are first rounded. If it still would, it is taken in a wider ring and rounded itself."""
     ring = (x if isinstance(x, Shares) else y)._ring
@@ -74,6 +76,6 @@ def with_room(multiply: Callable[[Any, Any], Shares], x: Any, y: Any, terms: int
         return round_to(each, scale) if scale < each.scale else each
 
     x, y = each_once(coarser)
-    if (wide := ring_with_room(ring, x, y, terms)) is ring:
+    if (wide := ring_for_product(ring, x, y, terms)) is ring:
         return multiply(x, y)
     return brought_back(multiply(*each_once(lambda each: round_to(each, each.scale, wide))), ring)
