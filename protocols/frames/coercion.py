@@ -64,7 +64,7 @@ def as_condition(x: Series) -> Series:
         return x
     if x.type == "null":
         return Series("condition", np.False_, x.is_null, values=FALSE_AND_TRUE)
-    for pair in (FALSE_AND_TRUE, ("no", "yes"), ("0", "1"), ("0.0", "1.0")):
+    for pair in (FALSE_AND_TRUE, ("no", "yes"), ("0", "1")):
         if sorted(listed := [value.lower() for value in x.values]) == list(pair):
             return replace(x.equals(listed.index(pair[1])), is_null=x.is_null)
     raise mpc.InputError(f"A condition is needed here, and this is a {x.type}. Compare it.")

@@ -150,7 +150,8 @@ class Scope:
         except _Placed:
             raise
         except mpc.InputError as error:
-            raise _Placed(f"In {quoted(node.sql('duckdb'))}: {error}") from None
+            place = "" if isinstance(node, exp.Column) else f"In {quoted(node.sql('duckdb'))}: "
+            raise _Placed(f"{place}{error}") from None
 
     def apply(self, operation: Callable[..., Series], *operands: Series) -> Series:
         """An operation, in the clear if one holder has all its operands."""

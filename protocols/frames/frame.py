@@ -21,7 +21,7 @@ from protocols.frames.series import DAYS, MISSING, Series, condition
 from protocols.schema import Attribute, Column, Rows, Schema
 from protocols.schema.column import HOLDERS
 from protocols.schema.quantities import listed_numbers
-from protocols.tables.text import Names, quoted
+from protocols.tables.text import Names, number_text, quoted
 
 Declared = Sequence[Column | Attribute]
 LINKED = "linked"
@@ -45,6 +45,7 @@ class Frame(Selection):
     columns: Mapping[str, Series]
     """Those with one value for each person."""
     events: Sequence[Events] = ()
+    is_filtered: bool = False
 
     @classmethod
     def pooled(cls, s: mpc.Session, own: Rows, schema: Schema | Declared) -> Self:
@@ -181,7 +182,7 @@ class Frame(Selection):
         tree = parse(expression).unnest()
         # Apart, one holder's conditions stay private, where the release rules can see them.
         parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
-        return self.where(*map(self._of_tree, parts))
+        return replace(self.where(*map(self._of_tree, parts)), is_filtered=True)
 
     def group_by(self, *names: str) -> "Grouped":
         """The people by the values of some categories or conditions, with `?` for NULL."""
@@ -354,7 +355,7 @@ def _series(declared: Column | Attribute, own: Array, may_lack: bool = False) ->
     is_null = np.append(own < 0 if declared.type == "category" else np.isnan(own), True)
     data = np.where(is_null, 0.0, np.append(own, 0))
     if declared.type == "number":
-        values = tuple(map(str, listed_numbers(values, declared.unit).tolist()))
+        values = tuple(map(number_text, listed_numbers(values, declared.unit).tolist()))
         return Series("number", data, is_null, values=values, holder=holder)
     exact = DAYS if declared.type == "date" else None
     whole = np.floor(data).astype(int)

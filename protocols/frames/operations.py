@@ -201,7 +201,7 @@ def choose(test: Series, a: Series, b: Series) -> Series:
     listed = [_listed_numbers(each) for each in (a, b) if each.type != "null"]
     numbers = sorted(set().union(*listed))
     return (
-        replace(chosen, values=tuple(map(str, numbers)))
+        replace(chosen, values=tuple(map(number_text, numbers)))
         if all(listed) and len(numbers) == 2
         else chosen
     )

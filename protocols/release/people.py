@@ -39,6 +39,18 @@ class People:
         return f"{_WHOM[self.whom]}: {number}"
 
 
+class Remaining(People):
+    """Those who are left after exclusions or a condition."""
+
+    def __str__(self) -> str:
+        return f"those who are left of {super().__str__()}"
+
+
+def people_of(frame: Frame, about: int | None) -> People:
+    """Whom a result of this frame counts, with their opened number."""
+    return (Remaining if frame.is_filtered else People)(whom_counted(frame), about)
+
+
 def whom_counted(frame: Frame) -> Whom:
     """Whom the results of a frame count, before any of its conditions."""
     if frame.is_pooled:
@@ -52,7 +64,7 @@ def count_people(frame: Frame, rules: Rules) -> People:
     Example:
         count_people(people.filter("age >= 18"), Rules())  # People("linked", 235)
     """
-    return People(whom_counted(frame), _open_total(frame, _at_each_party(frame), rules))
+    return people_of(frame, _open_total(frame, _at_each_party(frame), rules))
 
 
 def count_events(frame: Frame, event: Series, rules: Rules) -> int | None:

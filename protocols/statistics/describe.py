@@ -9,8 +9,8 @@ import numpy as np
 import mpc
 from protocols.frames import Frame, Groups, operations
 from protocols.frames.series import MISSING, Series
-from protocols.release import Cells, People, Rules, open_cells
-from protocols.release.people import whom_counted
+from protocols.release import Cells, Rules, open_cells
+from protocols.release.people import people_of
 from protocols.statistics import declarations, inputs
 from protocols.statistics.summary import Figure, Summary, flat, flat_counts, in_columns, percent
 from protocols.tables.text import quoted
@@ -80,7 +80,7 @@ class Describe:
                 )
         every_cell, may_be_large, found = zip(*rows, strict=True)
         figures = {name: tuple(each.get(name) for each in found) for name in _FIGURES}
-        people = People(whom_counted(frame), sum(totals))
+        people = people_of(frame, sum(totals))
         return Description(
             ("column", "value", *by), every_cell, figures, "count", may_be_large, people, rules
         )

@@ -10,6 +10,7 @@ import polars as pl
 from mpc.files import FilePath, printable
 from mpc.printing import table_lines
 from mpc.typing import Array
+from protocols.frames.series import MISSING
 from protocols.release import WITHHELD, People, Rules
 from protocols.tables import write_csv
 
@@ -44,8 +45,10 @@ class Summary:
         return pl.DataFrame([*labels, *figures]).cast({self.counted: pl.Int64})
 
     def rows(self) -> list[list[str]]:
-        """The header and the cells, as they are printed."""
-        return self._file_rows()
+        """The header and the cells, as they are printed: without a group `?` that shows nothing."""
+        shown = {c for c, n in zip(self.cells, self.figures[self.counted], strict=True) if n}
+        kept = [i for i, c in enumerate(self.cells) if MISSING not in c or c in shown]
+        return self._rows(kept)
 
     def text(self) -> str:
         """What the command prints."""
@@ -58,7 +61,7 @@ class Summary:
 
     def save(self, path: FilePath) -> None:
         """Write it as CSV."""
-        header, *rows = self._file_rows()
+        header, *rows = self._rows(range(len(self.cells)))
         write_csv(path, pl.DataFrame(rows, orient="row"), header)
 
     def shown(self, name: str, row: int) -> str:
@@ -73,12 +76,12 @@ class Summary:
         """What else a `<8` may stand for."""
         return "at either party" if self.people.whom == "pooled" else "or nearly all of a group"
 
-    def _file_rows(self) -> list[list[str]]:
+    def _rows(self, kept: Sequence[int]) -> list[list[str]]:
         rows = [[*self.by, *self.figures, "note"]]
-        for i, cell in enumerate(self.cells):
+        for i in kept:
             figures = (self.shown(name, i) for name in self.figures)
-            rows.append([*cell, *figures, self.note * self.may_be_large[i]])
-        return rows if any(self.may_be_large) else [row[:-1] for row in rows]
+            rows.append([*self.cells[i], *figures, self.note * self.may_be_large[i]])
+        return rows if any(self.may_be_large[i] for i in kept) else [row[:-1] for row in rows]
 
 
 def flat(figures: Array | None) -> tuple[Figure, ...]:

@@ -10,8 +10,8 @@ import numpy as np
 import mpc
 from protocols.frames import Cohort, Frame, Groups
 from protocols.frames.series import Series
-from protocols.release import People, Rules, open_cells
-from protocols.release.people import whom_counted
+from protocols.release import Rules, open_cells
+from protocols.release.people import people_of
 from protocols.release.rules import MIN_CELL, ROUND_TO
 from protocols.schema import Attribute, Column, Rows, Schema
 from protocols.statistics import declarations, inputs
@@ -60,7 +60,7 @@ class Table:
         if number:
             figures |= {"mean": flat(cells.means), "sd": flat(cells.deviations)}
         # No total is opened, since it would give a withheld count back.
-        shown = People(whom_counted(frame), sum(int(each or 0) for each in figures["count"]))
+        shown = people_of(frame, sum(int(each or 0) for each in figures["count"]))
         may_be_large = tuple(np.ravel(cells.may_be_large).tolist())
         found = Counts(tuple(by), inputs.labels(by), figures, "count", may_be_large, shown, rules)
         return found.with_totals() if self.totals else found

@@ -8,7 +8,7 @@ from protocols.study.plan import Analysis, Study
 
 _MODELS = {"linear": "linear", "logistic": "logistic", "poisson": "Poisson", "cox": "Cox"}
 _HOW = {
-    "rates": "Rates are events by time at risk, with Garwood's exact intervals.",
+    "rates": "Rates are events by time at risk, with Garwood's intervals about the rounded rate.",
     "km": "Survival is the Kaplan-Meier estimate with log-log intervals by Greenwood's variance, "
     "at times that were fixed beforehand, and groups are compared by the log-rank test.",
     "cox": "Cox models handle ties by Efron's method.",

@@ -153,7 +153,7 @@ class Model:
         if self.kind == "logistic":
             if len(target.values) != 2:
                 raise not_two_classes(name, target.values)
-            last = target.values[1].removesuffix(".0" * (target.type == "number"))
+            last = target.values[1]
             return Design.of(frame.complete(target), formula, f"{name}={last}", target.equals(1))
         if target.type not in ("number", "condition", *["date"] * (self.kind == "linear")):
             raise mpc.InputError(

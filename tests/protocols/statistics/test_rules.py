@@ -79,6 +79,7 @@ def test_an_unlinked_extreme_value_makes_no_poisson_fit_and_no_rate_wrong():
 def test_nearly_all_of_a_group_is_withheld_however_it_is_asked_for():
     found = run(patients(), Table(["hiv"]), where="(ward = 'renal' AND hiv)")
     assert found.to_frame()["count"].count() == 0
+    assert "It counts those who are left of the people who are in both" in found.text()
     found = run(patients(), Describe(["ward"], ["hiv"])).to_frame().filter(hiv="yes")
     assert found["count"].to_list() == [140, None, None, None]
     curves = run(patients(), KaplanMeier("t", "hiv", [1.5, 3]), where="ward = 'renal'")
