@@ -14,10 +14,10 @@ from mpc.primitives.hashing import Domain, Hash
 from mpc.sharing import triples
 from mpc.testing import Leak, check_leaks, record_views
 from protocols.id3 import load_rows, train
+from protocols.schema import Rows
 from protocols.schema.draft import draft_schema
 from protocols.xlnx import xlnx
 from tests import modes
-from tests.protocols.coded import Coded
 from tests.support import ROOT, as_protocol, is_uniform
 
 FILES = [ROOT / "examples" / f"tennis-{name}.csv" for name in ("alice", "bob")]
@@ -31,7 +31,7 @@ def tennis():
 
 
 def repeated(rows, times):
-    return Coded(rows.codes.repeat(times, axis=1), rows.classes.repeat(times), rows.schema)
+    return Rows.of(rows.declared, [rows[each.name].repeat(times) for each in rows.declared])
 
 
 @mpc.protocol("alice", "bob")

@@ -51,9 +51,9 @@ def by_columns(rows, holders, rng, unlinked=(0, 0)):
         cells = {"id": [*map(str, range(len(rows))), *(f"{holder}{i}" for i in range(more))]}
         for each, codes in zip(schema.columns, [*rows.codes, rows.classes], strict=True):
             if each.holder == holder:
-                cells[each.name] = [each.values[c] for c in codes] + rng.choices(
-                    each.values, k=more
-                )
+                in_bins = [*each.cuts, each.cuts[-1] + 1] if each.cuts else []
+                texts = [*map(str, in_bins), *each.words]
+                cells[each.name] = [texts[c] for c in codes] + rng.choices(texts, k=more)
         frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         frames.append(frame.sample(fraction=1, shuffle=True, seed=1))
     ids = aligned(*(frame["id"].to_list() for frame in frames), rng)

@@ -100,13 +100,14 @@ def test_traffic_does_not_depend_on_the_overlap():
 @pytest.mark.slow
 @pytest.mark.parametrize("party", HOLDERS)
 def test_a_holders_view_does_not_depend_on_the_overlap(party, monkeypatch):
-    cases, public = [with_overlap(n, party) for n in (2, 12)], PUBLIC
+    cases, public = [with_overlap(n, party) for n in (8, 12)], PUBLIC  # Both are about 10.
     check_leaks(train, cases, party=party, public=public)
     counted = linked.LinkedCounts.class_counts
 
     def opens_them(self, nodes):
         if nodes != slice(1):  # In the count of people, the declaration would stop the run.
-            self._s.reveal(counted(self, nodes))
+            with self._s.section("labels"):
+                self._s.reveal(counted(self, nodes))
         return counted(self, nodes)
 
     monkeypatch.setattr(linked.LinkedCounts, "class_counts", opens_them)

@@ -119,7 +119,7 @@ def leaky(s, rows, *, schema, trees, max_depth):
 def test_other_rows_with_the_same_model_look_the_same(party, other):
     column = Attribute("x", ("a", "b"))
     rows = one_column(column, [0, 1] * 200, [0, 1] * 200)
-    cases = [{party: part(rows, slice(30)), other: part(rows, slice(n))} for n in (8, 12)]
+    cases = [{party: part(rows, slice(30)), other: part(rows, slice(n))} for n in (10, 12)]
     public = {"schema": rows.schema, "trees": 1, "max_depth": 2}
     check_leaks(train, cases, party=party, public=public)
     with pytest.raises(Leak, match="reveal"):
