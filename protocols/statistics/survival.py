@@ -99,14 +99,15 @@ class KaplanMeier:
         if has_curve.any():
             sets = RiskSets(people, time, event, [], most_events(events, rules))
             members = groups.members()[:, has_curve]
-            own = sets.by_event(members) & sets.is_event[:, None]
-            _, running = sets.at_events(members.to_shares())
+            by_event, running = sets.at_events(members.to_shares())
+            own = by_event.narrow(2).to_secret(mpc.Bit) & sets.is_event[:, None]
+            sizes = _counts([people], groups, has_curve)[..., 0]
             at_risk[has_curve] = self._open_at_risk(groups, time, has_curve, rules)
             points[has_curve] = self._open_points(
-                groups, time, event, has_curve, sets, own, running, rules
+                groups, time, event, has_curve, sizes, sets, own, running, rules
             )
             if has_curve.sum() > 1:
-                is_enough = _can_be_compared(groups, event, has_curve, rules)
+                is_enough = _can_be_compared(groups, event, has_curve, sizes, rules)
                 test = log_rank(s, sets, own, running, is_enough, counted.about or 0)
         labels = inputs.labels(by)
         figures = {
@@ -158,6 +159,7 @@ class KaplanMeier:
         time: Series,
         event: Series,
         has_curve: Array,
+        sizes: mpc.Secret,
         sets: RiskSets,
         own: mpc.Secret,
         running: mpc.Shares,
@@ -166,7 +168,7 @@ class KaplanMeier:
         people: Any = groups.people
         is_past = self._compared(people, time, operator.le)
         so_far = _counts([people.where(event, each) for each in is_past], groups, has_curve)
-        is_shown = shown_points(so_far, _counts([people], groups, has_curve)[..., 0], rules)
+        is_shown = shown_points(so_far, sizes, rules)
         by_event = sets.by_event(mpc.stack([each.data for each in people.hide(*is_past)], axis=1))
         hazard, variance = _sums(own, running, by_event, len(sets.counts))
         survival = np.exp(-hazard)
@@ -186,13 +188,13 @@ def _counts(selections: Sequence[Frame], groups: Groups, has_curve: Array) -> mp
     return counts
 
 
-def _can_be_compared(groups: Groups, event: Series, has_curve: Array, rules: Rules) -> mpc.Secret:
+def _can_be_compared(
+    groups: Groups, event: Series, has_curve: Array, sizes: mpc.Secret, rules: Rules
+) -> mpc.Secret:
     """A test needs the people of a fit, and in each group the events of a rate."""
     people: Any = groups.people
-    everyone, events = _counts([people, people.where(event)], groups, has_curve).transpose(
-        (2, 0, 1)
-    )
-    has_people = everyone.sum(axis=1) >= rules.people_for_fit(int(has_curve.sum()))
+    events = _counts([people.where(event)], groups, has_curve)
+    has_people = sizes.sum(axis=1) >= rules.people_for_fit(int(has_curve.sum()))
     is_enough: mpc.Secret = has_people.all() & (events >= rules.min_cell).all()
     return is_enough
 

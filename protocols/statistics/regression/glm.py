@@ -25,8 +25,8 @@ BITS = 24
 """Of a number. A fit pays for each of them in every step."""
 _ROW_BYTES = 2_500
 """What a row costs in a step beside its sums."""
-_MANY_ROWS, _SAMPLE, _SAMPLE_STEPS = 80_000, 16, 5
-"""From so many rows on, a logistic fit takes its first steps on every 16th."""
+_MANY_ROWS, _SAMPLE, _SAMPLE_STEPS = 80_000, 32, 5
+"""From so many rows on, a logistic fit takes its first steps on every 32nd."""
 
 
 class Fitted(NamedTuple):

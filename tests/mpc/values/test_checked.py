@@ -245,6 +245,7 @@ def test_bits_that_may_overlap_are_still_ored():
     np.testing.assert_equal(both(program), ([-1, -44], [-1, -33, -1, 79]))
 
 
+@pytest.mark.counts
 @pytest.mark.parametrize("total", [-3.7, 0.001, 1e6, 0])
 def test_many_dividends_give_the_same_quotients_for_less(total):
     raw = raw_values(48, 40)

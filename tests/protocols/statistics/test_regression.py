@@ -264,6 +264,7 @@ def test_many_rows_start_from_a_sample_unless_that_has_no_fit(use, saves_steps, 
     frame["ill"] = np.where(frame.index % 7 < 5, "no", frame.ill)
     steps = fitted(frame, "pooled", "ill", use)[0].steps
     monkeypatch.setattr(glm, "_MANY_ROWS", 4000)
+    monkeypatch.setattr(glm, "_SAMPLE", 16)
     fit, rows = fitted(frame, "pooled", "ill", use)
     assert_matches(fit, rows, use)
     assert fit.steps < steps if saves_steps else fit.steps == steps
