@@ -8,8 +8,7 @@ from typing import Any
 
 import jinja2
 
-from protocols.schema.column import MISSING
-from protocols.statistics import Fit, KaplanMeier, Summary
+from protocols.statistics import Fit, KaplanMeier
 from protocols.study import methods
 from protocols.study.figures import Term, forest_plot, survival_curves
 from protocols.study.plan import Analysis
@@ -76,17 +75,7 @@ def _part(analysis: Analysis, results: Results) -> _Part:
         remarks.append("Survival was opened at the marked times only. Straight lines join them.")
     if analysis.kind == "describe":
         return _Part(analysis, remarks, result.rows())
-    return _Part(analysis, remarks, _without_empty_missing(result), len(result.by), picture)
-
-
-def _without_empty_missing(result: Summary) -> list[list[str]]:
-    """Every category has a group for a missing value. The page shows it only if it has a count."""
-    header, *rows = result.rows()
-    cells = zip(rows, result.cells, result.figures[result.counted], strict=True)
-    rows = [row for row, cell, count in cells if count is not None or MISSING not in cell]
-    if header[-1] == "note" and not any(row[-1] for row in rows):
-        return [row[:-1] for row in (header, *rows)]
-    return [header, *rows]
+    return _Part(analysis, remarks, result.rows(), len(result.by), picture)
 
 
 def _model(analysis: Analysis, fit: Fit) -> _Part:
