@@ -14,6 +14,7 @@ from protocols.frames import Frame
 from protocols.release import Rules
 from protocols.schema import read_rows
 from protocols.statistics import Describe, KaplanMeier, Model, NoFit, Rates, analyse
+from protocols.statistics.regression import cox, glm
 from tests.protocols.statistics.people import assert_close, columns_of, holders, pooled
 from tests.support import data_file
 
@@ -318,3 +319,21 @@ def test_an_analysis_gives_the_same_inside_a_protocol_of_ones_own(analysis):
         return analysis.run(people.with_columns(**DERIVE), Rules())
 
     assert mpc.simulate(own, **tables)["bob"] == run(frame, "linked", analysis)[0]
+
+
+@slow
+@pytest.mark.parametrize(
+    "model",
+    [
+        Model("logistic", "ill ~ age + marker"),
+        Model("poisson", "ill ~ age + marker", "marker"),
+        Model("cox", "age + marker", time="years", event="ill"),
+    ],
+    ids=lambda model: model.kind,
+)
+def test_rows_in_several_tiles_give_the_same_fit(model, monkeypatch):
+    frame = cohort(200)
+    whole, _ = run(frame, "linked", model)
+    for module in (glm, cox):
+        monkeypatch.setattr(module, "ROWS_AT_ONCE", 70)
+    assert run(frame, "linked", model)[0] == whole
