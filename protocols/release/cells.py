@@ -62,6 +62,7 @@ def open_cells(
     unusual = counts_that_matter(Groups(groups.people.where(number.unusual()), groups.by))
     is_sparse = ((unusual > 0) & (unusual < rules.min_cell)).any(axis=0)
     is_shown = ~withhold & (fewest >= rules.people_for_mean) & spread.varies & ~is_sparse
+    is_shown &= ~_has_two_values(s, number)
     found = quartiles(groups, number) if describes else None
     with s.section("cells"):
         means, deviations = open_means(s, spread, is_shown)
@@ -86,6 +87,17 @@ def withheld(
     return (counts < rules.min_cell) | _tells_a_holder(
         groups, counts, own, rules, spares_the_usual
     ), counts
+
+
+def _has_two_values(s: mpc.Session, number: Series) -> mpc.Secret:
+    """Whether a holder finds just two numbers in its column, whose mean would be a count."""
+    own = False
+    if not number.is_hidden:
+        is_known = ~np.broadcast_to(number.is_null, number.data.shape)
+        own = len(np.unique(number.data[is_known])) == 2
+    first, second = s.inputs(own, mpc.Bit, shape=())
+    either: mpc.Secret = first | second
+    return either
 
 
 def _tells_a_holder(

@@ -5,12 +5,11 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.frames import Groups
+from protocols.frames.groups import COUNT
 from protocols.release.rules import Rules
 
 WITHHELD = -1
 """What is opened in place of a count that the rules hold back, whatever the reason."""
-
-COUNT = mpc.Int(30)
 
 
 def as_count(counts: mpc.Secret | mpc.Shares) -> mpc.Secret:

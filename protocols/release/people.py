@@ -5,8 +5,9 @@ from typing import Literal
 
 import mpc
 from protocols.frames import Frame, Groups
+from protocols.frames.groups import COUNT
 from protocols.frames.series import Series
-from protocols.release.counts import COUNT, WITHHELD, as_count, counts_that_matter, open_counts
+from protocols.release.counts import WITHHELD, as_count, counts_that_matter, open_counts
 from protocols.release.rules import Rules, first_that_holds
 
 Whom = Literal["pooled", "linked", "alice", "bob"]

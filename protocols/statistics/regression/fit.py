@@ -35,7 +35,7 @@ class Fit:
     people: People
     """Whom it counts, and about how many of them have all values."""
     events: int | None
-    """About how many events they have. It is None for a linear fit."""
+    """About how many events they have: None for a linear fit, or if nearly all have one."""
     left_out: int | None
     """About how many lack a value. It is None if they are fewer than `rules.min_cell`."""
     log_likelihood: float

@@ -16,7 +16,7 @@ from protocols.release.fits import (
     open_estimates,
     open_log_likelihood,
 )
-from protocols.release.people import about, count_left_out, count_people
+from protocols.release.people import about, count_events, count_left_out, count_people
 from protocols.statistics import declarations, inputs
 from protocols.statistics.regression import failures
 from protocols.statistics.regression.cox import Cox
@@ -204,11 +204,7 @@ class Model:
         if self.kind == "poisson":
             with design.people.s.section("people"):
                 return about(design.people.s, total_events(design), rules)
-        return (
-            None
-            if self.kind == "linear"
-            else count_people(design.people.where(design.target), rules).about
-        )
+        return None if self.kind == "linear" else count_events(design.people, design.target, rules)
 
     def _estimates(self, design: Design, events: int) -> Estimates:
         if self.kind == "linear":

@@ -112,3 +112,18 @@ def test_a_pooled_party_needs_events_of_its_own(in_group, in_rest):
     with pytest.raises(NoFit, match="fewer than"):
         run_on(tables, Model("logistic", "ill ~ group"))
     assert run_on(tables, KaplanMeier("t", "ill", [5], ["group"])).log_rank is None
+
+
+@pytest.mark.parametrize("analysis", [Table(["ward"], "flag"), Describe(["flag"], ["ward"])])
+def test_a_column_of_0_and_1_that_is_declared_a_number_has_no_mean(analysis):
+    """That of the renal ward would show that one of its 30 has a 0."""
+    frame = patients().assign(flag=lambda f: 1 * (f.hiv == "yes"))
+    frame["flag"] = frame.flag.mask((frame.index < 10) | (frame.index // 20 == 5))
+    found = run(frame, analysis).to_frame()
+    assert found["count"].count() and not found["mean"].count()
+
+
+def test_a_cox_model_withholds_its_events_where_nearly_everyone_has_one():
+    frame = patients().assign(ill=lambda f: np.where(f.index < 7, "no", "yes"))
+    fit = run(frame, Model("cox", "x", time="t", event="ill"))
+    assert (fit.people.about, fit.events) == (400, None)
