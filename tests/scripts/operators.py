@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -20,10 +21,11 @@ from transport.keys import Key
 
 MPC = [sys.executable, "-c", "from _twoparty_scripts.main import main; main(prog_name='mpc')"]
 EXAMPLES = Path(__file__).parents[2] / "examples"
+TOGETHER = Path(__file__).with_name("together.py")
 PROGRAMS = Path(__file__).with_name("programs.py")
 
 SHORT = 3
-"""A --timeout for tests that wait it out. It must also cover one party starting before another."""
+"""A --timeout for tests that wait it out. Two parties that have it `start_together`."""
 
 TENNIS_SCHEMA = "schema.toml"
 TENNIS_TREE = """\
@@ -110,6 +112,7 @@ class Site:
 
     def __init__(self, folder: Path, port: int, stack: contextlib.ExitStack) -> None:
         self.folder, self.port, self.stack = folder, port, stack
+        self._command: Sequence[object] = MPC
         self.keys = {name: Key.generate() for name in ("alice", "bob", "matcher", "stranger")}
         for name, key in self.keys.items():
             save_key(key, folder / f"{name}.key")
@@ -141,8 +144,13 @@ class Site:
         tables = [str(EXAMPLES / f"tennis-{name}.csv") for name in ("alice", "bob")]
         draft_schema(tables, "Play Tennis")[0].save(self.folder / TENNIS_SCHEMA)
 
+    def start_together(self) -> None:
+        """Let each of the next two parties connect only once the other is ready to."""
+        meeting = self.stack.enter_context(tempfile.TemporaryDirectory())
+        self._command = [sys.executable, "-P", TOGETHER, meeting]
+
     def start(self, *words: object, prefix: Sequence[object] = (), **options: object) -> Process:
-        process = Process([*prefix, *MPC, *words], self.folder, **options)
+        process = Process([*prefix, *self._command, *words], self.folder, **options)
         self.stack.callback(process.discard)
         return process
 

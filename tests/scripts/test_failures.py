@@ -17,6 +17,7 @@ REPORTS = ["alice-cost.json", "bob-cost.json"]
 
 def both_running(site, *words):
     """Both parties in the middle of a run, which ends once go.in exists."""
+    site.start_together()
     parties = {
         me: site.run(me, "until_told", "-o", f"{me}.json", "--report", f"{me}-cost.json", *words)
         for me in ("alice", "bob")
@@ -119,6 +120,7 @@ def test_an_exception_in_a_protocol_names_its_line_and_tells_the_peer_nothing(si
 def test_a_party_that_computes_alone_past_the_timeout_is_not_taken_for_dead(site):
     """TWOPARTY_ALONE sets the seconds."""
     seconds = int(os.environ.get("TWOPARTY_ALONE", SHORT + 2))
+    site.start_together()
     alice = site.run("alice", "alone", "--timeout", SHORT)
     bob = site.run("bob", "alone", "--timeout", SHORT, "--input", f"bob={seconds}")
     assert bob.wait(seconds + PATIENCE) == 0, bob.err

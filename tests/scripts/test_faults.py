@@ -45,6 +45,7 @@ def start(site, work, is_relayed, middle, timeout):
         site.stack.enter_context(server.Relay(url, names, [listener], None))
     else:
         files["bob"] = site.write_parties("middle.toml", alice=f"127.0.0.1:{middle.port}")
+    site.start_together()
     return {
         me: site.party(me, *words_of(work, me), "--parties", file, "--timeout", timeout)
         for me, file in files.items()

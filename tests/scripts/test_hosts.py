@@ -79,6 +79,7 @@ def test_a_name_that_means_loopback_on_its_own_host_is_pointed_out(site, hosts):
 def test_a_cable_pulled_in_a_run_ends_both_parties(site, hosts):
     site.write_parties(alice="alice.test:7700")
     words = ("--timeout", SHORT, "--set", "megabytes=20", "-o", "out.json")
+    site.start_together()
     parties = {
         me: site.run(me, "until_told", *words, prefix=hosts.on(me)) for me in ("alice", "bob")
     }

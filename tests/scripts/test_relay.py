@@ -84,6 +84,7 @@ def nginx(site, port, certificate, key):
 
 
 def busy_pair(site, *words):
+    site.start_together()
     parties = [site.run(me, "until_told", "--set", "megabytes=1", *words) for me in NAMES[:2]]
     return [party.says("runs as process") for party in parties]
 
@@ -199,6 +200,7 @@ def test_the_tunnel_of_a_killed_party_tells_the_peer(site):
 @pytest.mark.slow
 def test_a_party_may_hold_the_gil_for_longer_than_the_time_out(site):
     plain_relay(site)
+    site.start_together()
     alice = site.run("alice", "alone", "--input", f"alice={SHORT + 2}", "--timeout", SHORT)
     bob = site.run("bob", "alone", "--timeout", SHORT)
     assert '"bob"' in alice.ends(0).out and '"alice"' in bob.ends(0).out
