@@ -13,6 +13,7 @@ from mpc.runtime.local import run_local, simulate
 from mpc.runtime.party import run_party
 from mpc.runtime.protocol import Protocol, protocol
 from mpc.runtime.session import Session
+from mpc.runtime.shards.cutting import shards
 from mpc.values.arrays import Secret, Shares
 from mpc.values.functions.approximation import approximate
 from mpc.values.functions.permuting import shuffle
@@ -63,6 +64,7 @@ __all__ = [
     "protocol",
     "run_local",
     "run_party",
+    "shards",
     "shuffle",
     "simulate",
     "sort",

@@ -1,6 +1,7 @@
 """mpc link: find the records that two holders have in common, and measure how well that works."""
 
 import contextlib
+import dataclasses
 import os
 from typing import Any
 
@@ -69,7 +70,6 @@ def main() -> None:
     multiple=True,
     help="Several of bob's rows may link to one of alice's.",
 )
-@option("--cluster", metavar="ADDRESS", help="A Dask scheduler, which sees all the matcher does.")
 @option(
     "--hide-links",
     is_flag=True,
@@ -116,7 +116,6 @@ def run_command(
     files: Files,
     launcher: mpc.cli.Launcher,
     output: str | None,
-    cluster: str | None,
     many: tuple[str, ...],
     **given: Any,
 ) -> None:
@@ -145,8 +144,11 @@ def run_command(
     mode = request.mode(launcher, {"blocks": files.blocks, **options} if files.blocks else options)
     if is_matcher and mode is not Mode.MATCHER:
         raise click.UsageError("These options link without a matcher, so run only the holders.")
-    if cluster is not None and (mode is not Mode.MATCHER or launcher.me in methods.HOLDERS):
-        raise click.UsageError("--cluster is for the matcher alone, in a run with --matcher.")
+    cluster = launcher.cluster
+    if mode is Mode.MATCHER:  # which has no shards, and gives the cluster its tiles
+        if cluster is not None and launcher.me in methods.HOLDERS:
+            raise click.UsageError("In a run with a matcher, --cluster is for the matcher alone.")
+        launcher = dataclasses.replace(launcher, cluster=None)
     if is_matcher and output and request.method in (None, "scored"):
         raise click.UsageError("With --method scored, only the holders get an output.")
     job = Job(launcher, files, {"method": request.method, **options}, output)

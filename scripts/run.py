@@ -8,8 +8,7 @@ from _twoparty_scripts.table_options import reading_options
 
 import mpc.cli
 from mpc.cli.running import launch, value_options
-from mpc.runtime.party import blamed_on
-from mpc.runtime.protocol import checked, load_module
+from mpc.runtime.protocol import blamed_on, checked, load_module
 from protocols.tables import ReadOptions
 from protocols.tables.matrix import read_matrix
 

@@ -33,6 +33,10 @@ class Kind(IntEnum):
     DONE = 5  # the sender's protocol has returned
     BYE = 6  # the listener has seen DONE, so the dialler may hang up
     ABORT = 7  # the sender gives up, for a `Reason`
+    LANE = 8  # the number of a lane, and a frame of the workers on it
+
+
+_CHARGED = (Kind.FIRST, Kind.MORE, Kind.LANE)
 
 
 class Reason(IntEnum):
@@ -91,7 +95,7 @@ class Frames:
         self.link.send(frame)
         self._sent += 1
         self.progress_sent += kind != Kind.WAITING
-        if kind in (Kind.FIRST, Kind.MORE):
+        if kind in _CHARGED:
             self._credit -= max(len(frame) - PREFIX_SIZE, _LEAST_CHARGE)
 
     def take(self) -> tuple[int, memoryview]:
@@ -129,7 +133,7 @@ class Frames:
             self._sort(kind, frame.buffer[PREFIX_SIZE:])
 
     def _sort(self, kind: int, body: memoryview) -> None:
-        if kind in (Kind.FIRST, Kind.MORE) and self._unread < WINDOW:
+        if kind in _CHARGED and self._unread < WINDOW:
             self._unread += max(len(body), _LEAST_CHARGE)
             self.inbox.append((kind, body))
         elif kind == Kind.CREDIT and len(body) == _NUMBER.size:

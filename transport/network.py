@@ -13,6 +13,7 @@ from transport.dialler import Dialler
 from transport.errors import Error, MismatchError, PeerError
 from transport.frames import Frames, Kind, Reason
 from transport.keys import Key
+from transport.link import Link
 from transport.listener import Listener
 from transport.parties import Route, names_in
 from transport.relay.link import Relayed
@@ -40,10 +41,11 @@ class Network:
     ) -> None:
         self.me = me
         self.channels: dict[str, Channel] = {}
+        self.frames: dict[str, Frames] = {}
         self._routes = routes
         self._names = names_in(routes)
         self._key = key
-        self._timeout = timeout
+        self.timeout = self._connecting = timeout
         self._cancel = cancel or threading.Event()
         self._peers: list[Frames] = []
 
@@ -82,13 +84,18 @@ class Network:
         self._service()
         self._raise_failure()
 
+    def sleep(self, others: Sequence[Link], milliseconds: int) -> None:
+        """Until something happens on a link or on one of the `others`, or for so long."""
+        _sleep(self._peers, others, milliseconds)
+
     def _connect(self) -> None:
         for route in self._routes:
             kind = Relayed if route.relay else Listener if route.listens else Dialler
-            link = kind(route, self._key, self._timeout)
+            link = kind(route, self._key, self.timeout)
             self._peers.append(Frames(link))
+            self.frames[route.peer] = self._peers[-1]
             self.channels[route.peer] = Channel(self._peers[-1], self._wait)
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self._connecting
         self._service()
         while absent := [peer for peer in self._peers if not peer.link.is_open]:
             if failure := self._failure():
@@ -96,7 +103,7 @@ class Network:
                     failure.args = (f"{failure} {_absences(absent, 'has not appeared')}",)
                 raise failure
             if time.monotonic() > deadline:
-                raise PeerError(_absences(absent, f"did not appear within {self._timeout:g} s"))
+                raise PeerError(_absences(absent, f"did not appear within {self._connecting:g} s"))
             _sleep(self._peers)
             self._service()
 
@@ -109,7 +116,7 @@ class Network:
     def _failure(self) -> Error | None:
         """That of a peer which failed itself, before that of one which lost another."""
         peers = sorted(self._peers, key=lambda peer: peer.abort == Reason.OTHER_PEER)
-        return next(filter(None, (peer.failure(self._timeout) for peer in peers)), None)
+        return next(filter(None, (peer.failure(self.timeout) for peer in peers)), None)
 
     def _raise_failure(self) -> None:
         if failure := self._failure():
@@ -173,12 +180,12 @@ class Network:
         for peer in listening:
             peer.send(Kind.BYE)
         # Every party has its result now, so a link that breaks no longer matters.
-        self._linger(dialled, lambda peer: peer.said_bye, self._timeout)
+        self._linger(dialled, lambda peer: peer.said_bye, self.timeout)
         for peer in dialled:
             peer.link.close()
-        self._linger(listening, lambda peer: False, self._timeout)
+        self._linger(listening, lambda peer: False, self.timeout)
         for peer in self._peers:
-            if peer.abort is not None and (failure := peer.failure(self._timeout)):
+            if peer.abort is not None and (failure := peer.failure(self.timeout)):
                 raise failure
 
     def _await_done(self, peer: Frames) -> None:
@@ -218,10 +225,11 @@ def _absences(absent: list[Frames], what: str) -> str:
     return " ".join(f"{peer.name} {what}. {peer.link.obstacle}" for peer in absent)
 
 
-def _sleep(peers: list[Frames]) -> None:
+def _sleep(peers: list[Frames], others: Sequence[Link] = (), milliseconds: int = _TICK_MS) -> None:
     """Until something happens on a link, or for one tick."""
-    sockets = [(each, zmq.POLLIN) for peer in peers for each in peer.link.sockets()]
+    links = [*(peer.link for peer in peers), *others]
+    sockets = [(each, zmq.POLLIN) for link in links for each in link.sockets()]
     if sockets:
-        zmq.zmq_poll(sockets, _TICK_MS)
+        zmq.zmq_poll(sockets, milliseconds)
     else:
-        time.sleep(_TICK_MS / 1000)
+        time.sleep(milliseconds / 1000)

@@ -49,9 +49,11 @@ _MANY = 128
 class Backend(ABC):
     """One party's half of a pair's computation. The first party garbles."""
 
-    def __init__(self, ots: Duplex, run: bytes) -> None:
+    def __init__(self, ots: Duplex, run: bytes, scratch: int) -> None:
         self.channel = ots.channel
         self.is_first = ots.is_first
+        self.scratch = scratch
+        """The size of a tile of garbling, on which the parties have agreed."""
         self._ots = ots
         self._common = Random(derive(run, "inputs"))
 

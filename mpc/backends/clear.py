@@ -88,7 +88,7 @@ class Clear(Backend):
             IdealReceiver(channel, receiving, derive(run, f"{not is_first}"), received),
             is_first,
         )
-        super().__init__(ots, run)
+        super().__init__(ots, run, scratch)
         self._traffic = (sent, received) if is_first else (received, sent)
         """That of the first party's OTs, and of the second's."""
         self._label_ots = Duplex(

@@ -36,7 +36,7 @@ class Engine(Backend):
             own_trees, their_trees = tree_hashes(run, is_first)
             sender = FerretSender(sender, own_trees, derive(run, f"codes {is_first}"))
             receiver = FerretReceiver(receiver, their_trees, derive(run, f"codes {not is_first}"))
-        super().__init__(Duplex(sender, receiver, is_first), run)
+        super().__init__(Duplex(sender, receiver, is_first), run, scratch)
         self._run = run
         self._gates = HalfGates(channel, gates, delta if is_first else None, scratch)
 

@@ -16,8 +16,8 @@ from mpc.cli.flags import with_flags
 from mpc.files import printable
 from mpc.runtime.declaration import Declaration, texts
 from mpc.runtime.parameters import shown_options
-from mpc.runtime.party import Settings, blamed_on
-from mpc.runtime.protocol import Protocol
+from mpc.runtime.party import Settings
+from mpc.runtime.protocol import Protocol, blamed_on
 from transport.parties import Parties, Party
 
 NOT_SHOWN = "(not shown, since it can hold data)"
@@ -39,6 +39,10 @@ _SEMI_HONEST = (
     "Every party runs the program unchanged and puts in its true data (the semi-honest model). One "
     "that does not can learn more, or falsify the result, without being noticed.",
     "Each party keeps its machine and its secret key safe. The software has had no outside audit.",
+)
+_CLUSTER = (
+    "This party computes on a Dask cluster (--cluster). Its scheduler and workers hold this "
+    "party's data and shares, and must be kept as safe as its own machine."
 )
 _STANDARD = (
     "Nobody can break standard cryptography: AES, hash functions and Diffie-Hellman. A large "
@@ -113,6 +117,7 @@ def explain(setup: Setup, public: Mapping[str, Any]) -> str:
         "What is assumed": [
             *texts(said.assumes),
             *_SEMI_HONEST,
+            *[_CLUSTER] * (setup.settings.cluster is not None),
             _CRYPTOGRAPHY[setup.settings.network.name],
         ],
         **setup.notes,

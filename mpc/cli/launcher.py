@@ -23,14 +23,13 @@ from mpc.runtime.party import (
     DEFAULT_TIMEOUT,
     Finish,
     Settings,
-    blamed_on,
     load_config,
     own_role,
     read_timeout,
     run_alone,
     telling_peers_of_failure,
 )
-from mpc.runtime.protocol import Protocol
+from mpc.runtime.protocol import Protocol, blamed_on
 from mpc.runtime.runners import Processes
 from mpc.runtime.session import Progress
 from transport.errors import InputError
@@ -39,7 +38,7 @@ from transport.parties import Parties
 
 Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
 
-_NOT_INPUTS = ("report", "me", "key", "output", "network")
+_NOT_INPUTS = ("report", "me", "key", "output", "network", "cluster")
 """Parameters that name no file which a report lists as an input."""
 
 
@@ -61,6 +60,8 @@ class Launcher:
     """Whether a local run is in the clear, with the overflow check."""
     _named: Sequence[str] = ()
     """The paths among the command's arguments."""
+    workers: int | None = None
+    cluster: str | None = None
 
     def keeping_record(self) -> "Launcher":
         """A launcher that has a `record` of its run, with or without --report."""
@@ -103,7 +104,12 @@ class Launcher:
         the place for an output that belongs with the peer's, written in `s.replacing`.
         """
         settings = Settings(
-            self.timeout, self.simulates, checks_overflow=self.simulates, network=self.network
+            self.timeout,
+            self.simulates,
+            checks_overflow=self.simulates,
+            network=self.network,
+            workers=self.workers,
+            cluster=self.cluster,
         )
         me = None if self._listed is None else own_role(protocol, str(self.me), self._listed)
         setup = Setup(
@@ -159,8 +165,8 @@ class Launcher:
 
 
 def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add --parties, --as, --key, --network, --timeout, --report and --explain to a click command,
-    which gets them as one `launcher` argument."""
+    """Add --parties, --as, --key, --network, --timeout, --workers, --cluster, --report and
+    --explain to a click command, which gets them as one `launcher` argument."""
 
     @click.option("--parties", metavar="FILE", help="Run one party, with this parties file.")
     @click.option("--as", "me", metavar="NAME", help="The party to run.")
@@ -178,6 +184,17 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         metavar="SECONDS",
         help="How long a peer may take to appear, or stay silent.",
     )
+    @click.option(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="The most processes that a party computes in.  [default: one for each core]",
+    )
+    @click.option(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Compute on this party's own Dask cluster, which then holds its data.",
+    )
     @click.option("--report", metavar="FILE", help="Write a record of the run here, as JSON.")
     @click.option(
         "--explain",
@@ -194,6 +211,8 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         report: str | None,
         network: str | None,
         explains: bool,
+        workers: int | None,
+        cluster: str | None,
         **rest: Any,
     ) -> Any:
         needed = (me, parties) if explains and key is None else (me, parties, key)
@@ -211,7 +230,8 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
             if me and listed is not None:
                 me = listed.role_of(me)
             launcher = Launcher(me, parties, key, timeout, report, model, explains, listed, record)
-            return command(launcher=replace(launcher, _named=named), **rest)
+            launcher = replace(launcher, _named=named, workers=workers, cluster=cluster)
+            return command(launcher=launcher, **rest)
 
     return with_launcher
 

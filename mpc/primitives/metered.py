@@ -32,12 +32,12 @@ class MeteredChannel:
         self.and_gates = 0
         self.ots = 0
         self.is_counted = True
-        self._sends_fingerprints = sends_fingerprints
+        self.sends_fingerprints = sends_fingerprints
         self._fingerprint = 0
 
     def begin(self, step: str, fingerprint: int) -> None:
         """Name the messages that follow."""
-        self.step = f"{step}#{fingerprint:x}" if self._sends_fingerprints else step
+        self.step = f"{step}#{fingerprint:x}" if self.sends_fingerprints else step
         self._fingerprint = fingerprint
 
     def send(self, payload: Payload) -> None:

@@ -27,6 +27,12 @@ class Work:
         self.add(other)
         self.seconds, self.rounds = seconds, rounds
 
+    def add_shard(self, other: "Work") -> None:
+        """Add the work of another shard, which does not wait for this one's messages."""
+        rounds = max(self.rounds, other.rounds)
+        self.add(other)
+        self.rounds = rounds
+
     def _figures(self) -> list[str]:
         counts = self.bytes, self.rounds, self.and_gates, self.ots
         return [f"{self.seconds:.3f}", *(f"{each:,}" for each in counts)]

@@ -65,17 +65,44 @@ class Declaration:
     """The options that have no effect on it, which the page and the report leave out."""
 
 
+def _as_it_is(declaration: Declaration | None) -> Declaration | None:
+    return declaration
+
+
 class Guard:
     """Refuses an opening that the declaration does not have, before anything of it is sent."""
 
     def __init__(self, name: str, declare: Callable[[], Declaration | None]) -> None:
         self._name = name
-        # Not before the first opening, so that a protocol gets to check its parameters first.
-        self._declare = functools.cache(declare)
-        self._opened: Counter[tuple[int, str]] = Counter()
+        self._declare = declare
+        self.opened: Counter[tuple[int, str]] = Counter()
+        """The values so far, by the number of a `Learns` and the receiver."""
+
+    @functools.cached_property
+    def _declaration(self) -> Declaration | None:
+        """Not before the first opening, so that a protocol gets to check its parameters first."""
+        return self._declare()
+
+    def for_shard(self) -> "Guard":
+        """A copy that can go to a worker, with the room that is left now."""
+        copy = Guard(self._name, functools.partial(_as_it_is, self._declaration))
+        copy.opened = self.opened.copy()
+        return copy
+
+    def add(self, opened: Counter[tuple[int, str]]) -> None:
+        """Count what a shard has opened."""
+        self.opened += opened
+        for number, receiver in opened:
+            assert self._declaration is not None
+            most = self._declaration.learns[number].most
+            if most is not None and self.opened[number, receiver] > most:
+                raise ProtocolError(
+                    f"The shards of {self._name} together open more to {receiver} than its "
+                    f"declaration's `most` of {most:,}, so the run stops here."
+                )
 
     def admit(self, step: str, section: str, to: Sequence[str], values: int) -> None:
-        if (declaration := self._declare()) is None:
+        if (declaration := self._declaration) is None:
             return
         for receiver in to:
             if not self._has_room(declaration, step, section, receiver, values):
@@ -90,8 +117,8 @@ class Guard:
         self, declaration: Declaration, step: str, section: str, receiver: str, values: int
     ) -> bool:
         for number, each in enumerate(declaration.learns):
-            total = self._opened[number, receiver] + values
+            total = self.opened[number, receiver] + values
             if each.covers(step, section, receiver) and (each.most is None or total <= each.most):
-                self._opened[number, receiver] = total
+                self.opened[number, receiver] = total
                 return True
         return False

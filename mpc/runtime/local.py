@@ -6,7 +6,7 @@ from typing import Any
 from mpc import kernel
 from mpc.primitives.networks import LAN, network_model
 from mpc.runtime.cost import Run
-from mpc.runtime.party import Outcome, Settings, read_options, read_timeout
+from mpc.runtime.party import LARGE_RUNS, Outcome, Settings, read_options, read_timeout
 from mpc.runtime.protocol import Protocol, checked
 from mpc.runtime.recorder import total_cost
 from mpc.runtime.runners import Processes, Threads
@@ -30,15 +30,20 @@ def run_local(
 ) -> Run:
     """Run all parties with real cryptography on loopback sockets, each with its own input.
 
-    They run in threads, or in spawned `processes`, which is faster for long runs. The options
-    are `progress`, a function that `s.progress` calls, and `network`: `lan`, or `wan` to send
-    fewer bytes in fewer rounds.
+    They run in threads, or in spawned `processes`, which is faster for long runs. The options:
+
+    - `progress`: a function that `s.progress` calls.
+    - `network`: `lan`, or `wan` to send fewer bytes in fewer rounds.
+    - `workers`: the most shards that each party runs at once. By default, one for each core.
+    - `cluster`: the address of a Dask scheduler, on whose workers the shards run.
     """
-    chosen = read_options(options, "progress", "network")
+    chosen = read_options(options, "progress", "network", *LARGE_RUNS)
     settings = Settings(read_timeout(timeout), network=network_model(chosen.get("network"), LAN))
     kernel.note_if_slow()
     with (Processes if processes else Threads)(checked(protocol)) as runner:
-        return as_run(runner.run(inputs, public, settings, chosen.get("progress")))
+        return as_run(
+            runner.run(inputs, public, settings.with_options(chosen), chosen.get("progress"))
+        )
 
 
 def simulate(
@@ -55,8 +60,10 @@ def simulate(
 
     With `options={"overflow": True}`, a result that wraps around is an error that names its line.
     """
-    chosen = read_options(options, "progress", "network", "overflow")
+    chosen = read_options(options, "progress", "network", "overflow", *LARGE_RUNS)
     network = network_model(chosen.get("network"), LAN)
     settings = Settings(read_timeout(timeout), True, bool(chosen.get("overflow")), network=network)
     with (Processes if processes else Threads)(checked(protocol)) as runner:
-        return as_run(runner.run(inputs, public, settings, chosen.get("progress")))
+        return as_run(
+            runner.run(inputs, public, settings.with_options(chosen), chosen.get("progress"))
+        )

@@ -7,7 +7,6 @@ import numbers
 import secrets
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +15,7 @@ from mpc import kernel
 from mpc.backends.backend import Backend
 from mpc.backends.clear import Clear
 from mpc.backends.engine import Engine
+from mpc.cluster import check_cluster
 from mpc.files import FilePath
 from mpc.files.parties import load_key, load_parties
 from mpc.kernel.reference import Reference
@@ -26,11 +26,13 @@ from mpc.runtime.cost import Run
 from mpc.runtime.declaration import Guard
 from mpc.runtime.exchanges import Pair
 from mpc.runtime.parameters import agree
-from mpc.runtime.protocol import Prepared, Protocol, authors_line, checked
+from mpc.runtime.protocol import Prepared, Protocol, blamed_on, checked
 from mpc.runtime.recorder import Record, Recorder, total_cost
 from mpc.runtime.session import Progress, Session
+from mpc.runtime.shards.mapping import Mapping as ShardMapping
+from mpc.runtime.shards.workers import Workers, helpful_count, workers_for
 from mpc.values.context import Context
-from transport.errors import Error, InputError, ProtocolError
+from transport.errors import Error, InputError
 from transport.keys import Key
 from transport.memory import keep_freed_memory
 from transport.network import Network
@@ -38,6 +40,9 @@ from transport.parties import Parties, Route, find_routes, names_in
 
 DEFAULT_TIMEOUT = 300.0
 MAX_TIMEOUT = 1_000_000
+MAX_WORKERS = 1000
+LARGE_RUNS = ("workers", "cluster")
+"""The options that every way of running has."""
 _FAREWELL = 2.0
 """Seconds that a party with a bad input tries to reach its peers, so that they stop waiting."""
 
@@ -52,6 +57,19 @@ class Settings:
     keeps_view: bool = False
     network: NetworkModel = LAN
     is_local: bool = True
+    workers: int | None = None
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        count = self.workers
+        if count is not None and (type(count) is not int or not 1 <= count <= MAX_WORKERS):
+            raise InputError(f"`workers=` is a whole number from 1 to {MAX_WORKERS:,}.")
+        if self.cluster is not None:
+            check_cluster(self.cluster)
+
+    def with_options(self, chosen: Mapping[str, Any]) -> "Settings":
+        """With those of `LARGE_RUNS` that are among the chosen options."""
+        return replace(self, **{name: chosen[name] for name in LARGE_RUNS if name in chosen})
 
 
 @dataclass(frozen=True)
@@ -106,6 +124,7 @@ def run(
     `finish` gets the session and the result while the parties are still connected."""
     with (
         blamed_on(config.names[config.me]),
+        _workers(protocol, config, settings) as workers,
         Network(config.me, config.routes, config.key, settings.timeout, cancel) as network,
     ):
         keep_freed_memory()
@@ -136,6 +155,7 @@ def run(
             config.names,
             identifier,
             settings.is_local,
+            lambda *work: ShardMapping(network, workers, *work).run(),
         )
         try:
             result = protocol.start(session, prepared, public)
@@ -148,6 +168,18 @@ def run(
             for pair in pairs.values():
                 pair.context.is_open = False
         return Outcome(result, record, identifier)
+
+
+@contextlib.contextmanager
+def _workers(
+    protocol: Protocol[..., Any], config: PartyConfig, settings: Settings
+) -> Iterator[Workers]:
+    here = len(protocol.parties) if settings.is_local else 1
+    count = settings.workers or (1 if settings.simulates else helpful_count(here))
+    with contextlib.ExitStack() as stack:
+        with telling_peers_of_failure(config, settings.timeout):
+            workers = stack.enter_context(workers_for(count, settings.cluster, settings.workers))
+        yield workers
 
 
 def _shake_hands(
@@ -185,29 +217,6 @@ def _shake_hands(
         backends[peer] = kind(metered, is_first, run_id, common)
     joined = " ".join(f"{tokens[name]:x}" for name in names)
     return backends, hashlib.sha256(joined.encode()).hexdigest()[:32]
-
-
-@contextlib.contextmanager
-def blamed_on(party: str | None) -> Iterator[None]:
-    """Make any exception an `Error` that names the party and the author's line."""
-    try:
-        yield
-    except Error as error:
-        error.party = error.party or party
-        error.location = error.location or _location(error)
-        raise
-    except (Exception, SystemExit) as cause:
-        wrapped = ProtocolError(f"{type(cause).__name__}: {cause}")
-        wrapped.party, wrapped.location = party, _location(cause)
-        raise wrapped from cause
-
-
-def _location(error: BaseException) -> str | None:
-    """The innermost line that is neither twoparty's nor a library's."""
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        if place := authors_line(frame.f_code.co_filename, line):
-            return place
-    return None
 
 
 def own_role(protocol: Protocol[..., Any], me: str, parties: Parties) -> str:
@@ -277,15 +286,14 @@ def run_party(
     """Run the party `me`, with its private `input`, its key file and the parties file.
 
     `timeout` bounds the wait for a peer to appear and the silence of its heartbeat, never the
-    whole run. The options are `progress`, a function that `s.progress` calls, and `network`,
-    which here is `wan` by default.
+    whole run. The options are those of `run_local`, and `network` here is `wan` by default.
     """
-    chosen = read_options(options, "progress", "network")
+    chosen = read_options(options, "progress", "network", *LARGE_RUNS)
     with blamed_on(me):
         protocol, listed = checked(protocol), load_parties(parties)
         config = load_config(protocol, listed.role_of(me), listed, key)
         network = network_model(chosen.get("network"), WAN)
-        settings = Settings(read_timeout(timeout), network=network)
+        settings = Settings(read_timeout(timeout), network=network).with_options(chosen)
         kernel.note_if_slow()
         public = protocol.complete(public)
         with telling_peers_of_failure(config, settings.timeout):

@@ -8,12 +8,13 @@ import inspect
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from mpc.runtime.declaration import Declaration, texts
-from transport.errors import InputError
+from transport.errors import Error, InputError, ProtocolError
 from transport.parties import NAME
 
 P = ParamSpec("P")
@@ -249,6 +250,29 @@ def _find(module: str, name: str, path: str) -> Any:
     except ModuleNotFoundError:
         found = load_module(path, module)
     return functools.reduce(getattr, name.split("."), found)
+
+
+@contextlib.contextmanager
+def blamed_on(party: str | None) -> Iterator[None]:
+    """Make any exception an `Error` that names the party and the author's line."""
+    try:
+        yield
+    except Error as error:
+        error.party = error.party or party
+        error.location = error.location or _location(error)
+        raise
+    except (Exception, SystemExit) as cause:
+        wrapped = ProtocolError(f"{type(cause).__name__}: {cause}")
+        wrapped.party, wrapped.location = party, _location(cause)
+        raise wrapped from cause
+
+
+def _location(error: BaseException) -> str | None:
+    """The innermost line that is neither twoparty's nor a library's."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if place := authors_line(frame.f_code.co_filename, line):
+            return place
+    return None
 
 
 def authors_line(path: str, line: int) -> str | None:

@@ -7,13 +7,14 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mpc.primitives.metered import MeteredChannel
 from mpc.runtime.cost import Cost, Opening, Work
 from mpc.runtime.declaration import Guard
 from mpc.values.context import author_line
 from transport.channel import Clock
+from transport.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,26 @@ class Record:
     view: list[Event] | None
     started: float = field(default_factory=time.monotonic)
     ended: float = 0.0
+    cpu: float = 0.0
+    """Processor seconds of the party's process, and of its workers."""
+    shard_cpu: float = 0.0
+    """The part of those that was spent inside shards."""
 
 
 class Recorder:
-    def __init__(self, channels: dict[str, MeteredChannel], keeps_view: bool, guard: Guard) -> None:
+    def __init__(
+        self,
+        channels: dict[str, MeteredChannel],
+        keeps_view: bool,
+        guard: Guard,
+        path: tuple[str, ...] = (),
+    ) -> None:
         self.record = Record({peer: Account() for peer in channels}, [] if keeps_view else None)
         self._channels = channels
-        self._guard = guard
-        self._path: list[str] = []
-        self._is_random = False
+        self.guard = guard
+        self.path = path
+        """The sections that are open."""
+        self._is_random = self._is_in_shard = False
         for peer, channel in channels.items():
             channel.transport.bytes, channel.transport.clock = 0, Clock()
             if keeps_view:
@@ -69,8 +81,8 @@ class Recorder:
 
     @contextlib.contextmanager
     def section(self, name: str) -> Iterator[None]:
-        self._path.append(name)
-        path = "/".join(self._path)
+        self.path = (*self.path, name)
+        path = "/".join(self.path)
         accounts = self.record.accounts
         heard = {peer: channel.transport.clock.received for peer, channel in self._channels.items()}
         works = {
@@ -80,7 +92,7 @@ class Recorder:
         try:
             yield
         finally:
-            self._path.pop()
+            self.path = self.path[:-1]
             for peer, work in works.items():
                 after = self._so_far(peer)
                 # A message of this block may travel together with one sent just before it.
@@ -88,6 +100,46 @@ class Recorder:
                 before[peer].rounds = heard[peer] if has_messages else after.rounds
                 work.add(after)
                 work.add(before[peer], -1)
+
+    def add_shards(self, peer: str, records: Sequence[Record]) -> None:
+        """Count shards as if all had run at once, so that the workers' number does not matter."""
+        account, channel = self.record.accounts[peer], self._channels[peer]
+        total, sections = Work(), dict[str, Work]()
+        for record in records:
+            shard = record.accounts[peer]
+            total.add_shard(shard.total)
+            for path, work in shard.sections.items():
+                sections.setdefault(path, Work()).add_shard(work)
+            for key, opening in shard.openings.items():
+                known = account.openings.setdefault(key, replace(opening, times=0, values=0))
+                known.times += opening.times
+                known.values += opening.values
+            if self.record.view is not None:
+                self.record.view += record.view or []
+            self.record.cpu += record.cpu
+            self.record.shard_cpu += record.shard_cpu
+        for path, work in sections.items():
+            account.sections.setdefault(path, Work()).add(work)
+        channel.transport.bytes += total.bytes
+        channel.and_gates += total.and_gates
+        channel.ots += total.ots
+        clock = channel.transport.clock
+        clock.received = clock.rounds = clock.rounds + total.rounds
+
+    @contextlib.contextmanager
+    def in_shard(self) -> Iterator[None]:
+        was_in_shard, self._is_in_shard = self._is_in_shard, True
+        try:
+            yield
+        finally:
+            self._is_in_shard = was_in_shard
+
+    def refuse_in_shard(self, action: str) -> None:
+        if self._is_in_shard:
+            raise InputError(
+                f"A step of s.map cannot {action}. A shard that is lost starts again, and would "
+                "then show a second sample. Return the secret value, and do this after s.map."
+            )
 
     @contextlib.contextmanager
     def random(self, is_random: bool) -> Iterator[None]:
@@ -100,8 +152,10 @@ class Recorder:
 
     def opened(self, step: str, peer: str, to: Sequence[str], what: str, values: int) -> None:
         """Call it before anything is sent, since it may refuse."""
-        self._guard.admit(step, "/".join(self._path), to, values)
-        key = (step, os.path.basename(author_line()), "/".join(self._path), tuple(to), what)
+        if self._is_random:
+            self.refuse_in_shard("open a value with random=True")
+        self.guard.admit(step, "/".join(self.path), to, values)
+        key = (step, os.path.basename(author_line()), "/".join(self.path), tuple(to), what)
         opening = self.record.accounts[peer].openings.setdefault(key, Opening(*key))
         opening.times += 1
         opening.values += values
@@ -118,7 +172,7 @@ class Recorder:
         self, kind: str, step: str, peer: str, size: int, digest: bytes, value: object
     ) -> None:
         assert self.record.view is not None
-        place = (author_line(), "/".join(self._path))
+        place = (author_line(), "/".join(self.path))
         self.record.view.append(
             Event(kind, step, peer, *place, size, digest, value, self._is_random)
         )

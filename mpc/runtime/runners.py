@@ -18,8 +18,8 @@ from multiprocessing.reduction import ForkingPickler
 from types import TracebackType
 from typing import Any, Self
 
-from mpc.runtime.party import Outcome, PartyConfig, Settings, blamed_on, run
-from mpc.runtime.protocol import Protocol
+from mpc.runtime.party import Outcome, PartyConfig, Settings, run
+from mpc.runtime.protocol import Protocol, blamed_on
 from mpc.runtime.session import Progress
 from transport.errors import Error, InputError, PeerError
 from transport.keys import Key

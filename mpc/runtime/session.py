@@ -2,9 +2,9 @@
 
 import contextlib
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,11 +21,18 @@ from mpc.values.secret import circuits, wiring
 from mpc.values.shares import inputs as share_inputs
 from mpc.values.shares import polynomials
 from mpc.values.types import Type, checked, of_values
+from transport.channel import Channel
 from transport.errors import InputError, PeerError
 from transport.values import DEFAULT_LIMIT, exchange_values, receive_value, send_value
 
 Progress = Callable[[str, int, int | None], None]
 """Called with a task's description, the work done, and the total if it is known."""
+
+RunShards = Callable[["Session", Callable[..., Any], Sequence[Any]], list[Any]]
+"""Runs a step for each shard on the party's workers. A shard's own session has none."""
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Session:
@@ -41,6 +48,7 @@ class Session:
         names: dict[str, str],
         identifier: str,
         is_local: bool,
+        run_shards: RunShards | None = None,
     ) -> None:
         self.me = me
         self.parties = parties
@@ -53,6 +61,7 @@ class Session:
         self._pairs = pairs
         self._recorder = recorder
         self._progress = progress
+        self._run_shards = run_shards
 
     def __repr__(self) -> str:
         return f"<session of {self.me} among {', '.join(self.parties)}>"
@@ -136,6 +145,7 @@ class Session:
         Adding it to a hidden value of a finer scale, or one sample to several values, is refused.
         `noised` takes the right `shape` and `scale` by itself.
         """
+        self._recorder.refuse_in_shard("draw noise")
         add_operands(self._pair().context, b, as_shape(shape))
         return noise.laplace(self._pair().context, b, as_shape(shape), scale, modulus)
 
@@ -149,6 +159,7 @@ class Session:
         Example:
             s.reveal(s.noised(s.shares(own_counts), 1 / epsilon), random=True)
         """
+        self._recorder.refuse_in_shard("draw noise")
         add_operands(self._pair().context, b)
         return noise.noised(self._pair().context, x, b)
 
@@ -249,6 +260,33 @@ class Session:
         its own number of rows, which becomes public."""
         return Numbering(self._pair(), rows, self._known(owner))
 
+    def map(self, step: Callable[["Session", T], R], shards: Iterable[T]) -> list[R]:
+        """`step(s, shard)` for each shard, each in a session of its own, on this party's workers.
+
+        A single shard runs in this session, at no cost. A step may neither draw noise nor open a
+        value with `random=True`, and an error in it ends the run.
+
+        Args:
+            step: A function of a session and a shard. It works on copies, so only its result
+                leaves it. That may hold secret values too.
+            shards: As many at both parties, and cut by public sizes alone. Each may hold secret
+                values and this party's own data. A `Sequence` is read one shard at a time.
+
+        Example:
+            def count(s, part):
+                return (part > 0).to_shares().sum()
+
+            total = sum(s.map(count, [x[rows] for rows in mpc.shards(len(x), 500_000)]))
+        """
+        self._pair()
+        if not callable(step) or not isinstance(shards, Iterable):
+            raise InputError("s.map takes a function and a list, as in s.map(step, shards).")
+        parts = shards if isinstance(shards, Sequence) else list(shards)
+        if self._run_shards and len(parts) > 1:
+            return self._run_shards(self, step, parts)
+        with self._recorder.in_shard():
+            return [step(self, parts[index]) for index in range(len(parts))]
+
     @contextlib.contextmanager
     def unchecked(self) -> Iterator[None]:
         """Promise that nothing in the block overflows, divides by zero or is out of range. No
@@ -289,8 +327,7 @@ class Session:
         `random` tells the leak check that it is fresh randomness, or masked by some.
         """
         pair = self._pair(to)
-        self._note(pair, pair.peer, value)
-        channel = pair.channel.for_plain_values()
+        channel = self._before_sending(pair, value, random)
         with self._recorder.random(random):
             send_value(channel, "message", [value, bool(random)])
 
@@ -309,8 +346,7 @@ class Session:
     ) -> Any:
         """Send a plain value and receive the peer's, in one round."""
         pair = self._pair(peer)
-        self._note(pair, pair.peer, value)
-        channel = pair.channel.for_plain_values()
+        channel = self._before_sending(pair, value, random)
         with self._recorder.random(random):
             answer = exchange_values(channel, "exchange", [value, bool(random)], limit)
         return self._heard(pair, answer)
@@ -389,6 +425,11 @@ class Session:
         pair = self._pairs[others[0] if peer is None else self._known(peer)]
         pair.context.admit(pair.context)
         return pair
+
+    def _before_sending(self, pair: Pair, value: object, random: bool) -> Channel:
+        with self._recorder.random(random):
+            self._note(pair, pair.peer, value)
+        return pair.channel.for_plain_values()
 
     def _note(self, pair: Pair, to: str, value: object) -> None:
         count = value.size if isinstance(value, np.ndarray) else 1

@@ -121,14 +121,14 @@ class Context:
     is_checked = True
     """Whether a result that has no right value is marked invalid. `s.unchecked` turns it off."""
 
-    def __init__(self, backend: Backend, checks_overflow: bool = False) -> None:
+    def __init__(self, backend: Backend, checks_overflow: bool = False, sources: int = 0) -> None:
         self.backend = backend
         self.lockstep = backend.channel.lockstep
         self.checks_overflow = checks_overflow
         self.is_open = True
         self.has_untyped_input = False
         self._thread = threading.get_ident()
-        self._sources = 0
+        self._sources = sources
 
     def admit(self, other: "Context") -> None:
         if other is not self or not self.is_open or self._thread != threading.get_ident():

@@ -13,6 +13,7 @@ from typing import Any
 import mpc
 import mpc.cli
 from mpc.cli.launcher import Prepare
+from mpc.cluster import check_cluster
 from mpc.files import write_text
 from mpc.files.streams import is_stream
 from protocols.alignment import AlignedIds
@@ -24,7 +25,6 @@ from protocols.linkage.kinds import is_exact
 from protocols.linkage.links import Links
 from protocols.linkage.matcher import protocol as with_matcher
 from protocols.linkage.matcher.matching import Matcher, Summary
-from protocols.linkage.matcher.workers import check_cluster
 from protocols.linkage.methods import HOLDERS, Embedding
 from protocols.linkage.records import Records
 from protocols.linkage.records.diagnosis import explain, explain_unseen

@@ -77,7 +77,7 @@ def test_holders_whose_settings_differ_are_told(party_options):
         (["--dry-run", "--method=scored"], "Add --no-matcher"),
         (["--matcher", "--no-matcher"], "not both"),
         (["--matcher", "--method=keys"], "needs no matcher"),
-        (["--no-matcher", "--cluster=tcp://127.0.0.1:1"], "matcher alone"),
+        (["--no-matcher", "--cluster=tcp://192.0.2.1:1"], "must be tls"),
         (["--many-to-one", "--one-to-many"], "not both"),
         (["-o", A], "also an input"),
     ],

@@ -3,8 +3,9 @@
 import pytest
 
 import mpc
-from protocols.linkage.matcher import workers as module
-from protocols.linkage.matcher.workers import check_cluster, workers
+from mpc import cluster as module
+from mpc.cluster import check_cluster
+from protocols.linkage.matcher.workers import workers
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -43,8 +44,8 @@ def test_an_unencrypted_worker_that_joins_late_gets_nothing(cluster, join):
         with pytest.raises(mpc.InputError, match=r"127\.0\.0\.2.*unencrypted"):
             pool.submit(where)
         gate.set()
-        assert busy._future.result(60)
-        assert {task._future.result(60) for task in queued} == {first}
+        assert busy.result(60)
+        assert {task.result(60) for task in queued} == {first}
         assert late.state.executed_count == 1
 
 
