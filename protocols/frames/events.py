@@ -18,6 +18,7 @@ from mpc.typing import Array
 from protocols.frames import operations, scans
 from protocols.frames.coercion import aligned, as_condition, as_number, exact_if_small, floats
 from protocols.frames.layout import NOBODY, Layout, Part, open_size, padded
+from protocols.frames.outcomes import Outcome, can_be, everywhere
 from protocols.frames.selection import Copies, Selection, hidden_copies
 from protocols.frames.series import FLOAT, Exact, Series, applied, cast, condition
 
@@ -56,7 +57,8 @@ class Events:
             moved = (
                 by_row if is_checking else _each_array(by_row, lambda xs: self._fetch(people, xs))
             )
-            self._copies[series] = moved
+            # The holder's outcomes would have to go by row. The other's stay by person.
+            self._copies[series] = replace(moved, outcomes=()) if self.is_row.is_own else moved
         return self._copies[series]
 
     def hide(self, people: Selection, *columns: Series) -> list[Series]:
@@ -87,6 +89,15 @@ class Events:
         if function == "sum":
             return self._sum(people, applied(as_number, x), passes)
         return self._extreme(people, x, passes, np.less if function == "min" else np.greater)
+
+    def with_outcomes(self, result: Series, passes: Series) -> Series:
+        """A hidden aggregate. Without a row that can pass, it is NULL or a count of 0."""
+        has_row = can_be(passes, True)
+        if self.is_row.is_own:
+            rows = np.broadcast_to(has_row, self.persons.shape)
+            has_row = np.append(np.bincount(self.persons[:NOBODY], rows[:NOBODY]) > 0, False)
+        of_no_row = everywhere(result, None if result.is_nullable else 0)
+        return replace(result, outcomes=(Outcome(of_no_row), Outcome(None, has_row)))
 
     def _extreme(self, people: Selection, x: Series, passes: Series, is_before: Any) -> Series:
         """A row that does not pass has a value beyond all others."""

@@ -257,7 +257,8 @@ class Frame(Selection):
             )
         if x.is_hidden:
             [passes] = scope.hide(passes)
-        return events.aggregate(self, aggregate.function, x, passes)
+        result = events.aggregate(self, aggregate.function, x, passes)
+        return events.with_outcomes(result, passes) if result.is_hidden else result
 
     def _uses(self, node: exp.Expr, events: Events) -> bool:
         holders = self._holders()

@@ -16,6 +16,7 @@ from mpc.typing import Array
 from protocols.frames.grids import WIDE, from_digits, linked_grids
 from protocols.frames.layout import NOBODY, Layout
 from protocols.frames.moments import Moments, in_units, own_moments
+from protocols.frames.outcomes import can_be
 from protocols.frames.selection import Selection
 from protocols.frames.series import Series
 
@@ -36,6 +37,7 @@ class Groups:
     def __init__(self, people: Selection, by: Sequence[Series]) -> None:
         self.people, self.by = people, [each.as_category() for each in by]
         self.shape = tuple(len(each.values) for each in by)
+        self.hidden_axes = tuple(i for i, each in enumerate(by) if each.is_hidden)
 
     def counts(self) -> mpc.Secret:
         """The people in each group."""
@@ -75,12 +77,35 @@ class Groups:
         s, counts = self.people.s, []
         for party in s.parties:
             holder = None if self.people.is_pooled else party
-            keys, size = self._keys(holder)
-            own = np.bincount(keys, minlength=size + 1)
-            own[keys[NOBODY]] = -1
-            shape = [n if i in self.axes_of(holder) else 1 for i, n in enumerate(self.shape)]
-            counts.append(s.input(own[:size].reshape(shape), COUNT, owner=party, shape=shape))
+            own = self._own_counts(holder, self.people.can_count_at(holder))
+            counts.append(s.input(own, COUNT, owner=party, shape=own.shape))
         return counts
+
+    def narrower_counts(self, holder: str) -> mpc.Secret:
+        """As `counts_at_each_party`, but by the hidden columns too, where the holder can tell that
+        only some of its people can have their values. Elsewhere it is −1."""
+        can_count = self.people.can_count_at(holder)
+        wider = self._own_counts(holder, can_count)
+        hidden = [n if i in self.hidden_axes else 1 for i, n in enumerate(self.shape)]
+        own = np.full(np.broadcast_shapes(wider.shape, hidden), -1)
+        for cell in np.ndindex(*hidden) if holder == self.people.s.me else ():
+            can_be_there = can_count
+            for axis in self.hidden_axes:
+                can_be_there = can_be_there & can_be(self.by[axis], cell[axis])
+            counts = self._own_counts(holder, can_be_there)
+            at = [
+                slice(i, i + 1) if n > 1 else slice(None) for i, n in zip(cell, hidden, strict=True)
+            ]
+            own[tuple(at)] = np.where(counts == wider, -1, counts)
+        return self.people.s.input(own, COUNT, owner=holder, shape=own.shape)
+
+    def _own_counts(self, holder: str | None, is_counted: Array) -> Array:
+        keys, size = self._keys(holder)
+        keys = np.where(is_counted, keys, size)
+        own = np.bincount(keys, minlength=size + 1)
+        own[keys[NOBODY]] = -1
+        shape = [n if i in self.axes_of(holder) else 1 for i, n in enumerate(self.shape)]
+        return own[:size].reshape(shape)
 
     def is_known_to(self, holder: str) -> bool:
         """Whether a holder can tell from its own columns alone who is in each group."""

@@ -11,6 +11,7 @@ import mpc
 from mpc.typing import Array
 from protocols.frames.layout import Layout, Part, Stack
 from protocols.frames.operations import is_true, logical_and
+from protocols.frames.outcomes import Outcome, can_be
 from protocols.frames.series import Series, applied
 
 Cohort = Literal["alice", "bob", "both"]
@@ -66,6 +67,11 @@ class Selection:
         own = self.private_conditions.get(holder)
         return np.ones(1, bool) if own is None else np.asarray(own.data)
 
+    def can_count_at(self, holder: str | None) -> Array:
+        """Which of a holder's people can meet all the conditions, as far as it can tell."""
+        hidden = self.hidden_condition
+        return self.passes_at(holder) & (can_be(hidden, True) if hidden else True)
+
     def counts(self) -> mpc.Secret:
         """For each row, whether it counts."""
         conditions = [*self.private_conditions.values(), *filter(None, [self.hidden_condition])]
@@ -90,5 +96,6 @@ def hidden_copies(
     arrays = iter(hide(parts))
     for each in new:
         data, is_null = next(arrays), next(arrays) if np.ndim(each.is_null) else each.is_null
-        copies[each] = replace(each, data=data, is_null=is_null, holder=None)
+        own = (Outcome(replace(each)),) if each.is_own else ()
+        copies[each] = replace(each, data=data, is_null=is_null, holder=None, outcomes=own)
     return [each.fetched or copies.get(each, each) for each in columns]

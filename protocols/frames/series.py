@@ -9,6 +9,7 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.frames.outcomes import Outcomes, follow
 
 Type = Literal["number", "date", "category", "condition", "text", "null"]
 MISSING = "?"
@@ -61,6 +62,8 @@ class Series:
     """Of private values. It is None in pooled rows, where each party has those of its people."""
     fetched: "Series | None" = None
     """The hidden copy of private values, if a large file's were fetched once for all uses."""
+    outcomes: Outcomes = ()
+    """What hidden values can be as far as this party can tell, if it can tell anything."""
 
     @property
     def is_hidden(self) -> bool:
@@ -69,6 +72,11 @@ class Series:
     @property
     def is_constant(self) -> bool:
         return not self.is_hidden and np.ndim(self.data) == np.ndim(self.is_null) == 0
+
+    @property
+    def is_own(self) -> bool:
+        """Whether they are private values, and this party has people among them."""
+        return not self.is_hidden and np.size(self.data) > 1
 
     @property
     def is_nullable(self) -> bool:
@@ -148,10 +156,11 @@ class Series:
 def applied(operation: Callable[..., Series], *operands: Series) -> Series:
     """An operation on hidden values, or on one holder's private ones, and on any constants."""
     with np.errstate(all="ignore"):
-        result = operation(*operands)
+        result = operation(*(replace(x, outcomes=()) if x.outcomes else x for x in operands))
+        outcomes = follow(operation, operands, result)
     private = [each for each in operands if not each.is_hidden and not each.is_constant]
     if not private:
-        return replace(result, holder=None, fetched=None)
+        return replace(result, holder=None, fetched=None, outcomes=outcomes)
     fetched = None
     if all(each.fetched for each in private):
         fetched = applied(operation, *(each.fetched or each for each in operands))

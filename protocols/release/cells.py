@@ -1,6 +1,6 @@
 """The cells of a table: which are withheld, and the figures of the others."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,8 @@ import mpc
 from mpc.typing import Array
 from protocols.frames import Groups
 from protocols.frames.quantiles import quartiles
-from protocols.frames.series import Series
+from protocols.frames.selection import Selection
+from protocols.frames.series import MISSING, Series
 from protocols.release.counts import WITHHELD, as_count, counts_that_matter, open_counts
 from protocols.release.means import open_means, open_quartiles, spread_of
 from protocols.release.rules import Rules
@@ -62,7 +63,7 @@ def open_cells(
     unusual = counts_that_matter(Groups(groups.people.where(number.unusual()), groups.by))
     is_sparse = ((unusual > 0) & (unusual < rules.min_cell)).any(axis=0)
     is_shown = ~withhold & (fewest >= rules.people_for_mean) & spread.varies & ~is_sparse
-    is_shown &= ~_has_two_values(s, number)
+    is_shown &= ~_has_two_values(groups.people, number)
     found = quartiles(groups, number) if describes else None
     with s.section("cells"):
         means, deviations = open_means(s, spread, is_shown)
@@ -89,15 +90,16 @@ def withheld(
     ), counts
 
 
-def _has_two_values(s: mpc.Session, number: Series) -> mpc.Secret:
-    """Whether a holder finds just two numbers in its column, whose mean would be a count."""
-    own = False
-    if not number.is_hidden:
-        is_known = ~np.broadcast_to(number.is_null, number.data.shape)
-        own = len(np.unique(number.data[is_known])) == 2
-    first, second = s.inputs(own, mpc.Bit, shape=())
-    either: mpc.Secret = first | second
-    return either
+def _has_two_values(people: Selection, number: Series) -> Any:
+    """Whether a column has just two numbers, so that its mean would be a count."""
+    if number.is_hidden:
+        x, counts = number.data, people.counts()
+        far = number.exact.bound if number.exact else np.inf
+        least, greatest = mpc.where(counts, x, far).min(), mpc.where(counts, x, -far).max()
+        return ~(counts & (x != least) & (x != greatest)).any()
+    is_used = np.broadcast_to(people.passes_at(number.holder) & ~number.is_null, number.data.shape)
+    first, second = people.s.inputs(len(np.unique(number.data[is_used])) == 2, mpc.Bit, shape=())
+    return first | second
 
 
 def _tells_a_holder(
@@ -118,6 +120,31 @@ def _tells_a_holder(
             has_nearly_all &= counts.sum() * 10 < mpc.where(is_own, known, 0).sum() * 9
         beside_one = has_nearly_all.any(axis=tuple(groups.axes_of(holder)), keepdims=True)
         tells = tells | has_nearly_all | (~is_own & beside_one)
+        if groups.hidden_axes:
+            tells = tells | _tells_through_a_hidden_column(groups, counts, holder, rules)
+    return tells
+
+
+def _tells_through_a_hidden_column(
+    groups: Groups, counts: mpc.Secret, holder: str, rules: Rules
+) -> mpc.Secret:
+    """The same for a group that is part of an expression, as in `ward = 'renal' AND hiv`.
+
+    The column's other values can have many people, and would give the count back. They are
+    withheld with it, and with a small count too, so that nobody can tell which of the two it was.
+    A cell of missing values is usually small, so it does not count as such.
+    """
+    most = groups.narrower_counts(holder)
+    has_nearly_all = (most > 0) & (counts >= rules.min_cell) & (most - counts < rules.min_cell)
+    if len(groups.axes_of(holder)) + len(groups.hidden_axes) < len(groups.shape):
+        return has_nearly_all
+    has_few = (most >= rules.min_cell) & (counts < rules.min_cell)
+    has_values = np.ones(groups.shape, bool)
+    for column, indices in zip(groups.by, np.indices(groups.shape), strict=True):
+        has_values &= np.array(column.values)[indices] != MISSING
+    tells: mpc.Secret = (has_nearly_all | has_few & has_values).any(
+        axis=groups.hidden_axes, keepdims=True
+    )
     return tells
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import mpc
 import mpc.testing
-from protocols.frames import Frame
+from protocols.frames import Frame, Groups
 from protocols.frames.orders import Order
 from protocols.schema import read_rows
 from tests.protocols.frames.cohorts import (
@@ -193,3 +193,16 @@ def test_an_order_sorts_and_unsorts():
     ordered, back = both(sort)
     assert (ordered // 2).tolist() == np.argsort(-keys, kind="stable").tolist()
     assert (back // 2).tolist() == list(range(40))
+
+
+def test_each_holder_knows_who_can_have_a_row_that_passes():
+    alice, bob = table("a", range(18), 1), events("b", range(5, 22), 61, 0)
+    text = "count(*) FILTER (WHERE akind = 'p' AND bkind = 'r' AND bday > aday) > 0"
+
+    def bounds(s, frame):
+        groups = Groups(frame, [frame.evaluate(text)])
+        return [int(s.reveal(groups.narrower_counts(holder))[1]) for holder in s.parties]
+
+    can_pass = (alice.akind == "p") & alice.aday.notna(), (bob.bkind == "r") & bob.bday.notna()
+    expected = [can_pass[0].sum(), bob.id[can_pass[1]].nunique()]
+    assert on_frame(bounds, alice, bob, "alice", ["bob"])["alice"] == expected

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import mpc
-from protocols.frames import Frame
+from protocols.frames import Frame, Groups
 from tests.protocols.frames.cohorts import COLUMNS, assert_same, database, on_frame, opened, table
 
 JOINS = {"both": "JOIN", "alice": "LEFT JOIN", "bob": "RIGHT JOIN"}
@@ -70,6 +70,28 @@ def test_random_expressions(cohort, seed):
     texts = [expression(rng, type, 3) for type in "NNNDCCCCK"]
     alice, bob = table("a", range(30), seed), table("b", range(8, 36), seed + 100)
     assert_equals_duckdb(texts, alice, bob, cohort, f"{expression(rng, 'C', 1)} IS NOT FALSE")
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(i, marks=pytest.mark.slow) for i in range(1, 6))]
+)
+def test_no_group_has_more_people_than_a_holder_can_tell_from_its_own_columns(seed):
+    rng = random.Random(seed)
+    texts = ["akind = 'p' AND bx > 0", *(expression(rng, type, 3) for type in "CCCCCCKK")]
+
+    def bounds_and_counts(s, frame):
+        found = []
+        for text in texts:
+            groups = Groups(frame, [frame.evaluate(text).with_null_as_value()])
+            bounds = [groups.narrower_counts(holder) for holder in s.parties]
+            found += [(text, s.reveal(each), s.reveal(groups.counts())) for each in bounds]
+        return found
+
+    alice, bob = table("a", range(60), seed), table("b", range(3, 62), seed + 100)
+    found = on_frame(bounds_and_counts, alice, bob, rng.choice(list(JOINS)))["alice"]
+    assert found[0][1][1] == (alice.akind == "p").sum()
+    for text, most, counts in found:
+        assert ((most == -1) | (most >= counts)).all(), text
 
 
 @pytest.mark.parametrize("cohort", JOINS)

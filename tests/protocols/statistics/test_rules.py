@@ -127,3 +127,37 @@ def test_a_cox_model_withholds_its_events_where_nearly_everyone_has_one():
     frame = patients().assign(ill=lambda f: np.where(f.index < 7, "no", "yes"))
     fit = run(frame, Model("cox", "x", time="t", event="ill"))
     assert (fit.people.about, fit.events) == (400, None)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        "ward = 'renal' AND hiv",
+        "NOT (ward <> 'renal' OR NOT hiv)",
+        "CASE WHEN ward = 'renal' THEN visits + (hiv = 'yes') * 100 END > 99",
+        "CASE WHEN NOT hiv THEN 'no' WHEN ward = 'renal' THEN 'renal' ELSE 'other' END",
+    ],
+)
+@pytest.mark.parametrize("cohort", ["both", pytest.param("alice", marks=slow)])
+def test_a_group_inside_an_expression_is_withheld_with_the_cells_that_give_it_back(column, cohort):
+    frame = patients().assign(hiv=lambda f: f.hiv.mask(f.index >= 370, "no"))
+    derive = {"c": column}
+    found = run(frame, Table(["c"]), derive=derive, cohort=cohort).to_frame()
+    assert found["count"].count() == 0
+    frame.loc[:14, "hiv"] = "no"
+    found = run(frame, Table(["c"]), derive=derive, cohort=cohort).to_frame()
+    assert 25 in found["count"]
+
+
+def test_a_group_inside_a_derived_condition_is_withheld():
+    derive = {"both": "ward = 'renal' AND hiv"}
+    assert (
+        run(patients(), Table(["hiv"]), derive=derive, where="both").to_frame()["count"].count()
+        == 0
+    )
+
+
+def test_a_hidden_number_with_two_values_has_no_mean():
+    for text, means in (("(age > 50) * (visits > 2) * 7", 0), ("(age > 50) * visits", 1)):
+        found = run(patients(), Table(["hiv"], "h"), derive={"h": text}).to_frame()
+        assert found["mean"].count() == means
