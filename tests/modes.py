@@ -18,7 +18,7 @@ from mpc.testing import leaks
 def small_batches(patch):
     """Ferret far too small to be secure, so that a short run crosses many batches."""
     patch.setattr(ferret, "FIRST", ferret.Parameters(40, 256, 6))
-    patch.setattr(ferret, "LATER", ferret.Parameters(50, 512, 7))
+    patch.setattr(ferret, "LATER", ferret.Parameters(52, 512, 7))
     patch.setattr(ferret, "BREAK_EVEN", 300)
 
 

@@ -63,8 +63,11 @@ class Compiled(Reference):
     ) -> None:
         self._native.grow(self._level, cipher, root, paths, sums, sums.shape[1], tweak, domain, out)
 
-    def encode(self, cipher: Any, first: int, secret: Array, out: Array) -> None:
-        self._native.encode(self._level, cipher, first, secret, out)
+    def encode(self, cipher: Any, first: int, secrets: Array, out: Array) -> None:
+        self._native.encode(self._level, cipher, first, secrets, out, secrets.shape[1])
+
+    def add_where(self, bits: Array, block: Array, out: Array) -> None:
+        self._native.add_where(self._level, bits, block, out)
 
     def select_sums(self, bits: Array, sums: Array, out: Array) -> None:
         self._native.select_sums(self._level, bits, sums, out, out.shape[1])

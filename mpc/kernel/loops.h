@@ -260,23 +260,39 @@ static TARGET void FN(grow)(const block *schedule, block root, const uint32_t *p
     }
 }
 
-/* The secret is larger than the core's own cache, so a run's taps are fetched during the one before. */
-static TARGET void FN(encode)(const block *schedule, uint64_t first, const block *secret,
-                              uint32_t mask, block *out, size_t count) {
-    uint32_t places[2][RUN * TAPS];
-    FN(stream)(schedule, first * TAPS / 4, (block *)places[0], RUN * TAPS / 4);
+/* The secrets are larger than the core's own cache, so each tap is fetched some rows ahead. */
+INLINE void FN(encode_rows)(const block *schedule, uint64_t first, const block *secrets,
+                            uint32_t mask, block *out, size_t count, const int width) {
+    enum { AHEAD = 32 * TAPS };
+    uint32_t places[AHEAD + RUN * TAPS];
+    FN(stream)(schedule, first * TAPS / 4, (block *)(places + RUN * TAPS), AHEAD / 4);
     for (size_t at = 0; at < count; at += RUN) {
-        uint32_t *now = places[at / RUN % 2], *next = places[1 - at / RUN % 2];
-        FN(stream)(schedule, (first + at + RUN) * TAPS / 4, (block *)next, RUN * TAPS / 4);
+        memcpy(places, places + RUN * TAPS, AHEAD * sizeof(uint32_t));
+        FN(stream)(schedule, ((first + at) * TAPS + AHEAD) / 4, (block *)(places + AHEAD),
+                   RUN * TAPS / 4);
         for (int i = 0; i < RUN; i++) {
-            block total = out[at + i] & (block){~(uint64_t)1, ~(uint64_t)0};
+            vec totals[SIDE_BY_SIDE / W] = {{0}};
+            block total = {0};
             EACH(tap, TAPS) {
-                __builtin_prefetch(secret + (next[TAPS * i + tap] & mask), 0, 2);
-                total ^= secret[now[TAPS * i + tap] & mask];
+                const uint32_t *place = places + TAPS * i + tap;
+                const block *blocks = secrets + (size_t)(*place & mask) * width;
+                __builtin_prefetch(secrets + (size_t)(place[AHEAD] & mask) * width, 0, 1);
+                if (width == 1) total ^= *blocks;
+                else EACH(j, SIDE_BY_SIDE / W) totals[j] ^= LOAD(blocks + j * W);
             }
-            out[at + i] = total;
+            EACH(j, width) {
+                block *to = out + j * count + at + i;
+                *to &= (block){~(uint64_t)1, ~(uint64_t)0};
+                *to ^= width == 1 ? total : ((const block *)totals)[j];
+            }
         }
     }
+}
+
+static TARGET void FN(encode)(const block *schedule, uint64_t first, const block *secrets,
+                              uint32_t mask, int width, block *out, size_t count) {
+    if (width == 1) FN(encode_rows)(schedule, first, secrets, mask, out, count, 1);
+    else FN(encode_rows)(schedule, first, secrets, mask, out, count, SIDE_BY_SIDE);
 }
 
 /* In strips of groups whose sums stay in the cache while every row passes. */

@@ -21,7 +21,7 @@ typedef uint64_t quad __attribute__((vector_size(64), aligned(1), may_alias));
 enum { XOR, AND, MASK };
 enum { GARBLE, EVALUATE };
 enum { SCHEDULE = 11 * sizeof(block) };
-enum { TAPS = 10, RUN = 64 }; /* of Ferret's code: secret blocks in a row, and rows at a time */
+enum { TAPS = 10, SIDE_BY_SIDE = 4, RUN = 64 }; /* of Ferret's code; RUN is the rows at a time */
 
 typedef struct {
     const block *schedule, *delta, *a, *b; /* delta is NULL at the evaluator */
@@ -170,14 +170,30 @@ static PyObject *py_grow(PyObject *self, PyObject *args) {
 }
 
 static PyObject *py_encode(PyObject *self, PyObject *args) {
-    Py_buffer b[3]; /* schedule, secret, out */
-    int level;
+    Py_buffer b[3]; /* schedule, secrets, out */
+    int level, width;
     unsigned long long first;
-    if (!PyArg_ParseTuple(args, "iy*Ky*w*", &level, b, &first, b + 1, b + 2)) return NULL;
-    const Py_ssize_t size = b[1].len / 16;
-    RUN_IF(b[0].len == SCHEDULE && holds(b + 1, size, 16) && size > 0 && size <= 1 << 30 &&
-               (size & (size - 1)) == 0 && first % RUN == 0 && b[2].len % (16 * RUN) == 0,
-           CALL(encode, b[0].buf, first, b[1].buf, (uint32_t)size - 1, b[2].buf, b[2].len / 16))
+    if (!PyArg_ParseTuple(args, "iy*Ky*w*i", &level, b, &first, b + 1, b + 2, &width)) return NULL;
+    const int sane = width == 1 || width == SIDE_BY_SIDE;
+    const Py_ssize_t size = sane ? b[1].len / (16 * width) : 0;
+    RUN_IF(size > 0 && size <= 1 << 30 && (size & (size - 1)) == 0 && b[0].len == SCHEDULE &&
+               holds(b + 1, size, 16 * width) && first % RUN == 0 &&
+               b[2].len % (16 * RUN * width) == 0,
+           CALL(encode, b[0].buf, first, b[1].buf, (uint32_t)size - 1, width, b[2].buf,
+                b[2].len / (16 * width)))
+    return finish(ok, b, 3);
+}
+
+static void add_where(const uint8_t *bits, block added, block *out, size_t count) {
+    for (size_t i = 0; i < count; i++) out[i] ^= added & -(uint64_t)(bits[i] & 1);
+}
+
+static PyObject *py_add_where(PyObject *self, PyObject *args) {
+    Py_buffer b[3]; /* bits, block, out */
+    int level;
+    if (!PyArg_ParseTuple(args, "iy*y*w*", &level, b, b + 1, b + 2)) return NULL;
+    RUN_IF(b[1].len == 16 && holds(b + 2, b[0].len, 16),
+           add_where(b[0].buf, *(block *)b[1].buf, b[2].buf, b[0].len))
     return finish(ok, b, 3);
 }
 
@@ -274,6 +290,7 @@ static PyMethodDef methods[] = {
     {"extend", py_extend, METH_VARARGS, NULL},
     {"grow", py_grow, METH_VARARGS, NULL},
     {"encode", py_encode, METH_VARARGS, NULL},
+    {"add_where", py_add_where, METH_VARARGS, NULL},
     {"select_sums", py_select_sums, METH_VARARGS, NULL},
     {"route", py_route, METH_VARARGS, NULL},
     {"digests", py_digests, METH_VARARGS, NULL},

@@ -14,7 +14,7 @@ from mpc.typing import Array
 XOR, AND, MASK = range(3)
 """Gate kinds. MASK is a bitwise and, which is free where one side is public."""
 
-TAPS = 10
+TAPS, SIDE_BY_SIDE = 10, 4
 
 
 class Reference(JoinLoops):
@@ -144,17 +144,23 @@ class Reference(JoinLoops):
             for child in (parent, parent + m):
                 nodes[np.arange(trees), child] ^= total ^ wanted[:, level]
 
-    def encode(self, cipher: Any, first: int, secret: Array, out: Array) -> None:
+    def encode(self, cipher: Any, first: int, secrets: Array, out: Array) -> None:
         """Rows `first` and on of a random code with ten taps, whole runs of 64 at a time.
 
-        The lowest bit of each block in `out` is cleared. Then row i adds the blocks of `secret` at
+        The lowest bit of each block in `out` is cleared. Then `out[j, i]` adds `secrets[:, j]` at
         the 32-bit words 10i to 10i + 9 of the cipher's stream, modulo its length, a power of two.
+        There is one secret, or `SIDE_BY_SIDE`.
         """
-        stream = _encrypt(cipher[0], _counters(first * TAPS // 4, len(out) * TAPS // 4, 0))
+        stream = _encrypt(cipher[0], _counters(first * TAPS // 4, out.shape[1] * TAPS // 4, 0))
         words = _words(out)
         words[:, 0] &= ~np.uint64(1)
-        for places in (stream.view("<u4").reshape(-1, TAPS) % len(secret)).T:
-            words ^= _words(secret.take(places))
+        for places in (stream.view("<u4").reshape(-1, TAPS) % len(secrets)).T:
+            words ^= _words(np.ascontiguousarray(secrets.take(places, axis=0).T))
+
+    def add_where(self, bits: Array, block: Array, out: Array) -> None:
+        """XOR `block` into `out` where a byte of `bits` is 1."""
+        words = _words(out)
+        words ^= np.concatenate([np.zeros_like(_words(block)), _words(block)]).take(bits.ravel(), 0)
 
     def select_sums(self, bits: Array, sums: Array, out: Array) -> None:
         """out[i] = Σ sums[g, the g-th four bits of bits[i]], modulo 2^64."""

@@ -15,17 +15,31 @@ and the sender's keys have 0 there, so the lowest bit of the receiver's key is i
 
 A batch's last OTs are the seeds of the next, and are never handed out. The first seeds come from
 SoftSpoken, which also serves runs with too few OTs to pay for a batch.
+
+Step 4 waits for memory, which gives 64 bytes for each read of 16. So from the third batch on, four
+secrets lie side by side under one code, each with trees of its own, and last for four batches.
+These are four instances of LPN with one matrix, which a hybrid argument reduces to one.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mpc import kernel
+from mpc.kernel.reference import SIDE_BY_SIDE
 from mpc.ot.correlated import Receiver, Sender
-from mpc.primitives.blocks import BLOCK, ZERO, add_where, colours, random_blocks, tiles, xor
+from mpc.primitives.blocks import (
+    BLOCK,
+    ZERO,
+    add_where,
+    aligned_blocks,
+    colours,
+    random_blocks,
+    tiles,
+    xor,
+)
 from mpc.primitives.hashing import Hash
 from mpc.primitives.randomness import derive
 from mpc.typing import Array
@@ -41,10 +55,12 @@ class Parameters:
     trees: int
     secret: int
     depth: int
+    secrets: int = 1
+    """How many fresh ones the batch takes. With none, it goes on with those of the last."""
 
     @property
     def seeds(self) -> int:
-        return self.secret + self.trees * self.depth
+        return self.secrets * self.secret + self.trees * self.depth
 
     @property
     def message_size(self) -> int:
@@ -58,6 +74,12 @@ docs/security.md). More trees at the same k and depth would be weaker."""
 
 BREAK_EVEN = 142_000
 """From so many OTs on, SoftSpoken would send more than the first batch."""
+
+
+def _of_batch(number: int) -> Parameters:
+    if number < 2:
+        return LATER if number else FIRST
+    return replace(LATER, secrets=0 if (number - 2) % SIDE_BY_SIDE else SIDE_BY_SIDE)
 
 
 class Schedule:
@@ -78,25 +100,42 @@ class Schedule:
         while count:
             started = None
             if not self._left:
-                started = LATER if self._batches else FIRST
+                started = _of_batch(self._batches)
                 self._batches += 1
-                self._left = (started.trees << started.depth) - LATER.seeds
+                self._left = (started.trees << started.depth) - _of_batch(self._batches).seeds
             size = min(count, self._left)
             self._left -= size
             count -= size
             yield started, size
 
 
+class _Code:
+    """A public code and its secrets `[position, secret]`. Each row is used once."""
+
+    def __init__(self, seed: bytes, secrets: Array) -> None:
+        self.width = secrets.shape[1]
+        self._kernel = kernel.current()
+        self._cipher = self._kernel.expand(np.frombuffer(seed, BLOCK))
+        self._secrets = secrets
+        self._next_row = 0
+
+    def add_to(self, leaves: Array) -> None:
+        """The next rows, to `leaves[tree]`. The trees take the secrets in turn."""
+        rows = leaves.size if self.width == 1 else leaves.shape[1]
+        for trees in leaves.reshape(-1, self.width, rows):
+            self._kernel.encode(self._cipher, self._next_row, self._secrets, trees)
+            self._next_row += rows
+
+
 class _Batch:
     """One party's keys of a batch, made tree by tree as they are read."""
 
-    def __init__(self, parameters: Parameters, seeds: Array, hash_: Hash, code: bytes) -> None:
+    def __init__(self, parameters: Parameters, level_keys: Array, hash_: Hash, code: _Code) -> None:
+        assert parameters.trees % code.width == 0
         self._depth = parameters.depth
-        self._secret = seeds[: parameters.secret]
-        self.level_keys = seeds[parameters.secret :].reshape(parameters.trees, -1)
+        self.level_keys = level_keys.reshape(parameters.trees, parameters.depth)
+        self.code = code
         self._grow = hash_.forest(parameters.trees << parameters.depth)
-        self._kernel = kernel.current()
-        self._code = self._kernel.expand(np.frombuffer(code, BLOCK))
         self._next_tree = 0
         self._spare = np.empty(0, BLOCK)
 
@@ -105,7 +144,7 @@ class _Batch:
         trees = len(self.level_keys)
         self._root, self._paths = delta, np.empty(0, "<u4")
         self._sums = random_blocks(self.level_keys.size).reshape(trees, -1)
-        leaves = np.empty((_LEAVES_AT_ONCE >> self._depth, 1 << self._depth), BLOCK)
+        leaves = aligned_blocks(_LEAVES_AT_ONCE).reshape(-1, 1 << self._depth)
         for some in tiles(trees, len(leaves)):
             self._grow_trees(some, leaves[: some.stop - some.start])
         return xor(self._sums, self.level_keys)
@@ -121,11 +160,12 @@ class _Batch:
         """Fill `out` with the next keys."""
         ready = min(len(out), len(self._spare))
         out[:ready], self._spare = self._spare[:ready], self._spare[ready:]
-        end = ready + (len(out) - ready >> self._depth << self._depth)
+        least = self.code.width << self._depth
+        end = len(out) - (len(out) - ready) % least
         for tile in tiles(end - ready, _LEAVES_AT_ONCE):
             self._make(out[ready:end][tile])
         if end < len(out):
-            self._spare = np.empty(1 << self._depth, BLOCK)
+            self._spare = aligned_blocks(least)
             self._make(self._spare)
             self.read(out[end:])
 
@@ -134,7 +174,7 @@ class _Batch:
         some = slice(self._next_tree, self._next_tree + len(leaves))
         self._next_tree = some.stop
         self._grow_trees(some, leaves)
-        self._kernel.encode(self._code, some.start << self._depth, self._secret, out)
+        self.code.add_to(leaves)
         if len(self._paths):
             leaves.view(np.uint8)[np.arange(len(leaves)), 16 * self._paths[some]] ^= 1
 
@@ -150,7 +190,7 @@ class _Batches(ABC):
     def __init__(self, trees: Hash, run: bytes) -> None:
         self._schedule = Schedule()
         self._trees = trees
-        self._code = run
+        self._code_seed = run
         self._batch: _Batch | None = None
 
     @abstractmethod
@@ -160,20 +200,27 @@ class _Batches(ABC):
     def _start(self, batch: _Batch) -> None: ...
 
     def _silent(self, count: int) -> Array:
-        keys, done = np.empty(count, BLOCK), 0
+        keys, done = aligned_blocks(count), 0
         for started, size in self._schedule.take(count):
             if started:
-                if self._batch is None:
-                    seeds = self._first_seeds(started.seeds)
-                else:
-                    self._batch.read(seeds := np.empty(_HUGE, BLOCK)[: started.seeds])
-                self._code = derive(self._code, "code")
-                self._batch = _Batch(started, seeds, self._trees, self._code)
+                self._batch = self._next_batch(started)
                 self._start(self._batch)
             assert self._batch is not None
             self._batch.read(keys[done : done + size])
             done += size
         return keys
+
+    def _next_batch(self, parameters: Parameters) -> _Batch:
+        if self._batch is None:
+            seeds = self._first_seeds(parameters.seeds)
+        else:
+            self._batch.read(seeds := aligned_blocks(_HUGE)[: parameters.seeds])
+            code = self._batch.code
+        secrets, level_keys = np.split(seeds, [parameters.secrets * parameters.secret])
+        if parameters.secrets:
+            self._code_seed = derive(self._code_seed, "code")
+            code = _Code(self._code_seed, secrets.reshape(-1, parameters.secrets))
+        return _Batch(parameters, level_keys, self._trees, code)
 
 
 def _with_lowest_bits(keys: Array, bits: Array | int) -> Array:

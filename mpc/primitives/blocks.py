@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 
+from mpc import kernel
 from mpc.typing import Array
 
 Shape = tuple[int, ...]
@@ -12,8 +13,6 @@ Shape = tuple[int, ...]
 BLOCK = np.dtype("V16")
 ZERO = np.zeros(1, BLOCK)
 ONES = np.frombuffer(b"\xff" * 16, BLOCK)
-
-_IN_CACHE = 1 << 14
 
 
 def random_blocks(count: int) -> Array:
@@ -39,10 +38,7 @@ def times(bits: Array, block: Array) -> Array:
 
 def add_where(blocks: Array, bits: Array, block: Array) -> Array:
     """XOR `block` into contiguous `blocks`, in place, where a bit is 1."""
-    flat, bits = blocks.reshape(-1), bits.reshape(-1)
-    for tile in tiles(len(flat), _IN_CACHE):
-        words = flat[tile].view(np.uint64)
-        words ^= times(bits[tile], block).view(np.uint64)
+    kernel.current().add_where(np.ascontiguousarray(bits, np.uint8), block, blocks)
     return blocks
 
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from mpc import InputError
 from mpc.files import FilePath, write_text
-from protocols.study.report import report_page
 from protocols.study.results import Results
 from protocols.tables import write_csv
 
@@ -46,6 +45,8 @@ def save_results(
     Example:
         print(save_results(results, "results") / "report.html")
     """
+    from protocols.study.report import report_page  # matplotlib takes a second to import
+
     target = Path(os.path.realpath(path))
     with _draft_beside(path) as draft:
         write_csv(draft / "flow.csv", results.flow_frame())

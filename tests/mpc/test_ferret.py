@@ -1,5 +1,7 @@
 """Silent OT: the correlation across batches, its traffic, and what must never be handed out."""
 
+import collections
+
 import numpy as np
 import pytest
 
@@ -49,7 +51,7 @@ def counted(cost):
 @pytest.mark.slow
 def test_keys_are_correlated_across_batches(small_batches, monkeypatch, sender, kernel):
     monkeypatch.setenv("MPC_KERNEL", kernel or "")
-    counts = [0, 100, 150, 0, 1, 63, 64, 2000, 1, 20_000, 7000, 0, 0, 5]
+    counts = [0, 100, 150, 0, 1, 63, 64, 2000, 1, 40_000, 7000, 0, 0, 5]
     cost, zeros, choices = transfer(sender, counts)
     assert len(set(zeros.tolist())) == len(zeros)
     assert abs(choices.mean() - 0.5) < 0.02
@@ -57,18 +59,43 @@ def test_keys_are_correlated_across_batches(small_batches, monkeypatch, sender, 
 
 
 def test_the_seeds_of_a_batch_are_never_handed_out(small_batches, monkeypatch):
-    seeds, codes, start = set(), [], ferret._Batch.__init__
+    seeds, codes = [], []
 
-    def watched(self, parameters, given, hash_, code):
-        seeds.update(given.tolist())
-        codes.append(code)
-        start(self, parameters, given, hash_, code)
+    class Code(ferret._Code):
+        def __init__(self, seed, secrets):
+            seeds.extend(secrets.ravel().tolist())
+            codes.append(seed)
+            super().__init__(seed, secrets)
 
-    monkeypatch.setattr(ferret._Batch, "__init__", watched)
-    keys = [transfer(sender, [0, 20_000])[1] for sender in ("alice", "alice", "bob")]
-    assert len(seeds) > 3 * 4 * 512
-    assert not seeds & set(np.concatenate(keys).tolist())
+    class Batch(ferret._Batch):
+        def __init__(self, parameters, level_keys, *rest):
+            seeds.extend(level_keys.tolist())
+            super().__init__(parameters, level_keys, *rest)
+
+    monkeypatch.setattr(ferret, "_Code", Code)
+    monkeypatch.setattr(ferret, "_Batch", Batch)
+    keys = [transfer(sender, [0, 35_000])[1] for sender in ("alice", "alice", "bob")]
+    assert len(set(seeds)) > 3 * 9 * 512
+    assert max(collections.Counter(seeds).values()) == 2  # a choice of 0 gives the sender's key
+    assert not set(seeds) & set(np.concatenate(keys).tolist())
     assert 2 * len(set(codes)) == len(codes)  # each at both parties, and in no other batch or run
+
+
+def test_a_secret_meets_each_row_of_its_code_once_and_no_more_rows_than_one_batch_has(
+    small_batches, monkeypatch
+):
+    rows, kernel = collections.defaultdict(list), type(mpc.kernel.current())
+    encode = kernel.encode
+
+    def watched(self, cipher, first, secrets, out):
+        rows[secrets.tobytes()] += range(first, first + out.shape[1])
+        encode(self, cipher, first, secrets, out)
+
+    monkeypatch.setattr(kernel, "encode", watched)
+    transfer("alice", [0, 60_000])
+    assert all(each == list(range(len(each))) for each in rows.values())
+    lengths = collections.Counter(map(len, rows.values()))
+    assert max(lengths) == 52 << 7 and lengths[52 << 7] == 2 * 3
 
 
 @pytest.mark.parametrize(

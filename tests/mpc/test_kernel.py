@@ -75,14 +75,25 @@ def test_half_trees_follow_their_definition_and_differ_by_delta_in_one_leaf(k, d
 
 
 @every
-def test_the_code_adds_ten_secret_blocks_that_the_stream_picks(k):
+@pytest.mark.parametrize("width", [1, 4])
+def test_the_code_adds_ten_secret_blocks_that_the_stream_picks(k, width):
     rng = np.random.default_rng(0)
-    key, secret, out = blocks(rng, 1), blocks(rng, 256), blocks(rng, 192)
-    expected = [number(each) & ~1 for each in out]
-    for word in range(10 * len(out)):
+    key, secrets, out = blocks(rng, 1), blocks(rng, 256, width), blocks(rng, width, 192)
+    expected = [[number(each) & ~1 for each in row] for row in out]
+    for word in range(1920):
         place = aes(key, (640 + word) // 4) >> word % 4 * 32
-        expected[word // 10] ^= number(secret[place % 256])
-    k.encode(k.expand(key), 64, secret, out)
+        for row, secret in zip(expected, secrets.T, strict=True):
+            row[word // 10] ^= number(secret[place % 256])
+    k.encode(k.expand(key), 64, secrets, out)
+    assert [[number(each) for each in row] for row in out] == expected
+
+
+@every
+def test_a_block_is_added_where_a_bit_is_set(k):
+    rng = np.random.default_rng(0)
+    block, out, bits = blocks(rng, 1), blocks(rng, 37), rng.integers(0, 2, 37, np.uint8)
+    expected = [number(x) ^ number(block) * int(bit) for x, bit in zip(out, bits, strict=True)]
+    k.add_where(bits, block, out)
     assert [number(each) for each in out] == expected
 
 
@@ -172,8 +183,11 @@ def test_the_c_kernel_refuses_buffers_that_do_not_fit(k):
         lambda: k.extend(cipher, 0, one, np.zeros(512, "u1"), np.zeros(128, "V16")),
         lambda: k.grow(cipher, one, np.zeros(0, "u4"), wires, 0, 0, np.zeros((4, 3), "V16")),
         lambda: k.grow(cipher, one, np.zeros(3, "u4"), wires, 0, 0, np.zeros((4, 4), "V16")),
-        lambda: k.encode(cipher, 0, np.zeros(3, "V16"), np.zeros(64, "V16")),
-        lambda: k.encode(cipher, 0, np.zeros(4, "V16"), np.zeros(63, "V16")),
+        lambda: k.encode(cipher, 0, np.zeros((3, 1), "V16"), np.zeros((1, 64), "V16")),
+        lambda: k.encode(cipher, 0, np.zeros((4, 2), "V16"), np.zeros((2, 64), "V16")),
+        lambda: k.encode(cipher, 0, np.zeros((4, 4), "V16"), np.zeros((4, 16), "V16")),
+        lambda: k.encode(cipher, 0, np.zeros((4, 1), "V16"), np.zeros((1, 63), "V16")),
+        lambda: k.add_where(np.zeros(3, "u1"), one, np.zeros(4, "V16")),
         lambda: k.select_sums(tables, np.zeros((2, 16, 16), "u8"), np.zeros((2, 16), "u8")),
     ]:
         with pytest.raises(ValueError, match="does not fit"):
