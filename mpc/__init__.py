@@ -5,7 +5,7 @@ from typing import Any
 from mpc.circuits.bristol import load_circuit
 from mpc.circuits.circuit import Circuit
 from mpc.primitives.blocks import tiles
-from mpc.primitives.randomness import Random
+from mpc.primitives.coins import Coins as Random
 from mpc.runtime.alignment import Alignment, Numbering
 from mpc.runtime.cost import Cost, Run
 from mpc.runtime.declaration import Declaration, Learns

@@ -131,7 +131,7 @@ class Cluster(ThreadPoolExecutor):
 
     @contextlib.contextmanager
     def _failing(self, *others: type[BaseException]) -> Iterator[None]:
-        failures = (OSError, *others)
+        failures: tuple[type[BaseException], ...] = (OSError, *others)
         try:
             yield
         except failures as error:

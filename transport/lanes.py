@@ -47,6 +47,8 @@ class Lane:
     has_started: bool = False
     has_ended: bool = False
     """Whether the worker has taken its leave, with a result or with an error."""
+    has_failed: bool = False
+    """Whether that was with an error."""
     waiting: deque[memoryview] = field(default_factory=deque)
     """The frames that came before the worker did. The other worker's window bounds them."""
 
@@ -135,7 +137,7 @@ class Lanes:
             while lane.waiting:
                 lane.link.send(lane.waiting.popleft())
             if frame.buffer[0] in (Kind.BYE, Kind.ABORT):
-                lane.has_ended = True
+                lane.has_ended, lane.has_failed = True, frame.buffer[0] == Kind.ABORT
                 self.close(number)
                 return
             self._outbox.append((number, frame.buffer))

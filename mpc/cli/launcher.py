@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import click
@@ -22,7 +24,11 @@ from mpc.runtime.local import as_run
 from mpc.runtime.party import (
     DEFAULT_TIMEOUT,
     Finish,
+    Outcome,
+    PartyConfig,
     Settings,
+    as_own_run,
+    empty_folder,
     load_config,
     own_role,
     read_timeout,
@@ -38,8 +44,13 @@ from transport.parties import Parties
 
 Prepare = Callable[[], tuple[Mapping[str, object], Mapping[str, Any]]]
 
-_NOT_INPUTS = ("report", "me", "key", "output", "network", "cluster")
+_NOT_INPUTS = ("report", "me", "key", "output", "network", "cluster", "resume")
 """Parameters that name no file which a report lists as an input."""
+_LONG_RUN = 60.0
+"""Seconds."""
+_RESUME_NOTE = (
+    "Note: with --resume FOLDER at each party, a long run that is cut off can go on where it was."
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,9 @@ class Launcher:
     """The paths among the command's arguments."""
     workers: int | None = None
     cluster: str | None = None
+    resume: str | None = None
+    _afterwards: list[Callable[[], None]] = field(default_factory=list)
+    """What is left to do once the command has written its outputs."""
 
     def keeping_record(self) -> "Launcher":
         """A launcher that has a `record` of its run, with or without --report."""
@@ -110,6 +124,7 @@ class Launcher:
             network=self.network,
             workers=self.workers,
             cluster=self.cluster,
+            resume=self.resume,
         )
         me = None if self._listed is None else own_role(protocol, str(self.me), self._listed)
         setup = Setup(
@@ -121,22 +136,40 @@ class Launcher:
         if self._record:
             self._record.note_setup(setup)
         kernel.note_if_slow()
-        with progress_display() as progress:
+        with progress_display() as progress, self._note_if_long():
             if me:
-                run = self._run_alone(setup, prepare, progress, finish)
+                assert self._listed is not None and self.key
+                config = load_config(protocol, me, self._listed, self.key)
+                outcomes = {me: self._run_alone(setup, config, prepare, progress, finish)}
+                run = as_own_run(config, outcomes[me])
             else:
                 with Processes(protocol) as runner:
                     inputs, public = self._prepared(setup, None, prepare)
-                    run = as_run(runner.run(inputs, public, settings, progress))
+                    outcomes = runner.run(inputs, public, settings, progress)
+                run = as_run(outcomes)
+        self._afterwards.append(functools.partial(empty_folder, settings, outcomes))
         if self._record:
             self._record.note_run(run)
         return run
 
+    @contextlib.contextmanager
+    def _note_if_long(self) -> Iterator[None]:
+        timer = threading.Timer(_LONG_RUN, logging.getLogger("twoparty").warning, [_RESUME_NOTE])
+        if self.resume is None:
+            timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     def _run_alone(
-        self, setup: Setup, prepare: Prepare, progress: Progress, finish: Finish | None
-    ) -> Run:
-        assert setup.me and setup.listed is not None and self.key
-        config = load_config(setup.protocol, setup.me, setup.listed, self.key)
+        self,
+        setup: Setup,
+        config: PartyConfig,
+        prepare: Prepare,
+        progress: Progress,
+        finish: Finish | None,
+    ) -> Outcome:
         with telling_peers_of_failure(config, self.timeout):
             inputs, public = self._prepared(setup, config.key, prepare)
             with blamed_on(config.names[config.me]):
@@ -165,8 +198,8 @@ class Launcher:
 
 
 def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add --parties, --as, --key, --network, --timeout, --workers, --cluster, --report and
-    --explain to a click command, which gets them as one `launcher` argument."""
+    """Add --parties, --as, --key, --network, --timeout, --workers, --cluster, --resume,
+    --report and --explain to a click command, which gets them as one `launcher` argument."""
 
     @click.option("--parties", metavar="FILE", help="Run one party, with this parties file.")
     @click.option("--as", "me", metavar="NAME", help="The party to run.")
@@ -195,6 +228,11 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         metavar="ADDRESS",
         help="Compute on this party's own Dask cluster, which then holds its data.",
     )
+    @click.option(
+        "--resume",
+        metavar="FOLDER",
+        help="Keep finished work here. After a failure, the same command goes on from it.",
+    )
     @click.option("--report", metavar="FILE", help="Write a record of the run here, as JSON.")
     @click.option(
         "--explain",
@@ -213,6 +251,7 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         explains: bool,
         workers: int | None,
         cluster: str | None,
+        resume: str | None,
         **rest: Any,
     ) -> Any:
         needed = (me, parties) if explains and key is None else (me, parties, key)
@@ -223,6 +262,7 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
         outputs = list(paths_in([given.get("output")]))
         _refuse_overlap("--report", report, [*named, *outputs, *paths_in([key])])
         _refuse_overlap("-o", rest.get("output"), paths_in([parties]))
+        _refuse_overlap("--resume", resume, [*outputs, *paths_in([report])])
         record = Report(report, named, outputs) if report and not explains else None
         with record.written_afterwards() if record else contextlib.nullcontext():
             model = network_model(network, WAN if parties else LAN)
@@ -230,8 +270,15 @@ def party_options(command: Callable[..., Any]) -> Callable[..., Any]:
             if me and listed is not None:
                 me = listed.role_of(me)
             launcher = Launcher(me, parties, key, timeout, report, model, explains, listed, record)
-            launcher = replace(launcher, _named=named, workers=workers, cluster=cluster)
-            return command(launcher=launcher, **rest)
+            launcher = replace(
+                launcher, _named=named, workers=workers, cluster=cluster, resume=resume
+            )
+            result = command(launcher=launcher, **rest)
+        if resume is not None:
+            sys.stdout.flush()  # which may be the output
+        for step in launcher._afterwards:
+            step()
+        return result
 
     return with_launcher
 

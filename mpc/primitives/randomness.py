@@ -40,15 +40,17 @@ class Random:
         self._kernel = kernel.current()
         self._counter = 0
 
+    def _new_key(self) -> bytes:
+        return os.urandom(16)
+
     def bytes(self, count: int) -> Array:
         """`count` uniform bytes, as uint8."""
         out = np.empty(-(-count // 16), BLOCK)
         with _COUNTING:
-            counter = self._counter
+            # Without a seed each call has its own key, so no copy or forked process can repeat it.
+            key, counter = (self._key, self._counter) if self._key else (self._new_key(), 0)
             self._counter += len(out)
-        # Without a seed each call has its own key, so no copy or forked process can repeat it.
-        key = np.frombuffer(self._key or os.urandom(16), BLOCK)
-        self._kernel.stream(self._kernel.expand(key), counter, out)
+        self._kernel.stream(self._kernel.expand(np.frombuffer(key, BLOCK)), counter, out)
         return out.view(np.uint8)[:count]
 
     def integers(self, bound: int, shape: int | Shape) -> Array:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.backends.backend import MAX_KEYS
-from mpc.primitives.randomness import Random
+from mpc.primitives.coins import Coins
 from mpc.runtime import joins
 from mpc.runtime.exchanges import Pair
 from mpc.typing import Array
@@ -80,7 +80,7 @@ class Numbering:
         """At the owner, the number of each of its rows. The peer must never see one."""
         self._spares: Array | None = None
         if pair.me == owner:
-            self.numbers, self._spares = np.split(Random().permutation(self.size), [rows])
+            self.numbers, self._spares = np.split(Coins().permutation(self.size), [rows])
             self.numbers.flags.writeable = False
         self._pair, self._owner = pair, owner
         self._links = theirs if pair.me == owner else rows

@@ -11,6 +11,7 @@ from mpc.primitives.blocks import Shape
 from mpc.primitives.integers import to_bits
 from mpc.primitives.metered import MeteredChannel
 from mpc.runtime.recorder import Recorder
+from mpc.runtime.resuming.journal import Journal
 from mpc.typing import Array
 from mpc.values import opening
 from mpc.values.arrays import Secret, Shares
@@ -40,6 +41,8 @@ class Pair:
     parties: tuple[str, str]
     """The garbler, then the evaluator."""
     me: str
+    journal: Journal | None = None
+    """That of `resume=`. A shard's own session has none."""
 
     @property
     def peer(self) -> str:
@@ -53,6 +56,13 @@ class Pair:
     @property
     def channel(self) -> MeteredChannel:
         return self.context.backend.channel
+
+    def before_showing(self, kind: str, value: object) -> None:
+        """For a plain value that the peer learns, or that decides what this party learns. A run
+        that is resumed must have the same one here as before."""
+        if self.journal:
+            name = self.journal.name(kind, self.peer, self.recorder.path)
+            self.journal.before_sending(name, value)
 
     def swap_shapes(self, mine: Shape) -> Shape:
         theirs = self.announce("input", mine, True, 1)
@@ -174,6 +184,9 @@ class Pair:
         self.context.begin(
             f"reveal to {' and '.join(to)}", *(value._fingerprint for value in opened)
         )
+        if self.journal:
+            name = self.journal.name("reveal", self.peer, self.recorder.path)
+            self.journal.before_revealing(self.context.backend, name, [list(to), opened])
         parts = [opening.half(value) for value in opened]
         mine = np.concatenate([np.empty(0, np.uint8), *parts])
         theirs = self.channel.open(mine, sends=self.peer in to, receives=self.me in to)

@@ -6,7 +6,14 @@ from typing import Any
 from mpc import kernel
 from mpc.primitives.networks import LAN, network_model
 from mpc.runtime.cost import Run
-from mpc.runtime.party import LARGE_RUNS, Outcome, Settings, read_options, read_timeout
+from mpc.runtime.party import (
+    LARGE_RUNS,
+    Outcome,
+    Settings,
+    empty_folder,
+    read_options,
+    read_timeout,
+)
 from mpc.runtime.protocol import Protocol, checked
 from mpc.runtime.recorder import total_cost
 from mpc.runtime.runners import Processes, Threads
@@ -36,14 +43,12 @@ def run_local(
     - `network`: `lan`, or `wan` to send fewer bytes in fewer rounds.
     - `workers`: the most shards that each party runs at once. By default, one for each core.
     - `cluster`: the address of a Dask scheduler, on whose workers the shards run.
+    - `resume`: a folder for finished work. After a failure, the same call goes on from there.
     """
     chosen = read_options(options, "progress", "network", *LARGE_RUNS)
     settings = Settings(read_timeout(timeout), network=network_model(chosen.get("network"), LAN))
     kernel.note_if_slow()
-    with (Processes if processes else Threads)(checked(protocol)) as runner:
-        return as_run(
-            runner.run(inputs, public, settings.with_options(chosen), chosen.get("progress"))
-        )
+    return _run(protocol, inputs, public, processes, settings, chosen)
 
 
 def simulate(
@@ -63,7 +68,19 @@ def simulate(
     chosen = read_options(options, "progress", "network", "overflow", *LARGE_RUNS)
     network = network_model(chosen.get("network"), LAN)
     settings = Settings(read_timeout(timeout), True, bool(chosen.get("overflow")), network=network)
+    return _run(protocol, inputs, public, processes, settings, chosen)
+
+
+def _run(
+    protocol: Protocol[..., Any],
+    inputs: Mapping[str, object],
+    public: Mapping[str, Any] | None,
+    processes: bool,
+    settings: Settings,
+    chosen: Mapping[str, Any],
+) -> Run:
+    settings = settings.with_options(chosen)
     with (Processes if processes else Threads)(checked(protocol)) as runner:
-        return as_run(
-            runner.run(inputs, public, settings.with_options(chosen), chosen.get("progress"))
-        )
+        outcomes = runner.run(inputs, public, settings, chosen.get("progress"))
+    empty_folder(settings, outcomes)
+    return as_run(outcomes)

@@ -7,8 +7,9 @@ from fractions import Fraction
 import numpy as np
 
 from mpc.primitives.blocks import Shape
+from mpc.primitives.coins import Coins
 from mpc.primitives.laplace import TAIL, sample
-from mpc.primitives.randomness import Random, draw_bits
+from mpc.primitives.randomness import draw_bits
 from mpc.values.arrays import Secret, Shares
 from mpc.values.context import Context
 from mpc.values.interval import Interval
@@ -30,7 +31,7 @@ def uniform(context: Context, type_: Type, shape: Shape) -> Secret:
         steps = uniform(context, UInt(digits), shape).astype(UInt(digits + 1))
         return steps.view(Fixed(digits + 1, digits)).astype(type_)
     made = context.begin_source(f"random {checked(type_)}", shape)
-    bits = draw_bits(Random(), math.prod(shape) * type_.bits).reshape(*shape, type_.bits)
+    bits = draw_bits(Coins(), math.prod(shape) * type_.bits).reshape(*shape, type_.bits)
     return Secret(context, context.backend.from_xor_shares(bits), type_, made)
 
 
@@ -48,7 +49,7 @@ def laplace(context: Context, b: object, shape: Shape, scale: int, modulus: int)
             f"below the modulus over {4 * TAIL}."
         )
     made = context.begin_source("laplace", *steps.as_integer_ratio(), shape, scale, ring.modulus)
-    own = np.reshape(sample(Random(), steps, math.prod(shape)), (*shape, 1))
+    own = np.reshape(sample(Coins(), steps, math.prod(shape)), (*shape, 1))
     noise = Shares(context, own, ring, Scale.of_input(scale), Interval(-most, most), made)
     return noise._with_noise(Samples.drawn(Fraction(1, scale), shape))
 

@@ -31,13 +31,16 @@ def agree(
     me: str,
     protocol: Protocol[..., Any],
     public: Mapping[str, Any],
-    network: str,
+    modes: Mapping[str, object],
     features: dict[str, int],
 ) -> tuple[bytes, dict[str, int]]:
-    """Shake hands with one peer. Returns the run's identifier, and the peer's features."""
+    """Shake hands with one peer. Returns the run's identifier, and the peer's features.
+
+    `modes` are the runner's options that must be the same too, by their flags.
+    """
     shown, others = shown_options(protocol, public)
-    hidden = {name: EqualityTest(_encoded(public[name], name)) for name in others}
-    shown = {"--network": network, **shown}
+    hidden = {name: EqualityTest(encoded(public[name], name)) for name in others}
+    shown = {**modes, **shown}
     return shake_hands(channel, me, protocol.name, protocol.parties, shown, features, hidden)
 
 
@@ -128,7 +131,7 @@ def _plain(value: object, name: str) -> object:
     )
 
 
-def _encoded(value: object, name: str) -> bytes:
+def encoded(value: object, name: str) -> bytes:
     """Bytes that are the same for equal values: 1 and 1.0, or a list and a tuple, are equal."""
     packer = msgpack.Packer(unicode_errors="surrogatepass")
 

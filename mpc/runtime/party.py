@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import logging
 import numbers
+import os
 import secrets
 import threading
 import time
@@ -28,11 +29,14 @@ from mpc.runtime.exchanges import Pair
 from mpc.runtime.parameters import agree
 from mpc.runtime.protocol import Prepared, Protocol, blamed_on, checked
 from mpc.runtime.recorder import Record, Recorder, total_cost
+from mpc.runtime.resuming import party as resuming
+from mpc.runtime.resuming.checkpoints import run_checkpoint
+from mpc.runtime.resuming.journal import Journal
 from mpc.runtime.session import Progress, Session
 from mpc.runtime.shards.mapping import Mapping as ShardMapping
 from mpc.runtime.shards.workers import Workers, helpful_count, workers_for
 from mpc.values.context import Context
-from transport.errors import Error, InputError
+from transport.errors import Error, InputError, MismatchError, PeerError
 from transport.keys import Key
 from transport.memory import keep_freed_memory
 from transport.network import Network
@@ -41,7 +45,7 @@ from transport.parties import Parties, Route, find_routes, names_in
 DEFAULT_TIMEOUT = 300.0
 MAX_TIMEOUT = 1_000_000
 MAX_WORKERS = 1000
-LARGE_RUNS = ("workers", "cluster")
+LARGE_RUNS = ("workers", "cluster", "resume")
 """The options that every way of running has."""
 _FAREWELL = 2.0
 """Seconds that a party with a bad input tries to reach its peers, so that they stop waiting."""
@@ -59,6 +63,7 @@ class Settings:
     is_local: bool = True
     workers: int | None = None
     cluster: str | None = None
+    resume: FilePath | None = None
 
     def __post_init__(self) -> None:
         count = self.workers
@@ -66,6 +71,10 @@ class Settings:
             raise InputError(f"`workers=` is a whole number from 1 to {MAX_WORKERS:,}.")
         if self.cluster is not None:
             check_cluster(self.cluster)
+        if self.resume is not None and not (
+            isinstance(self.resume, str | os.PathLike) and os.fspath(self.resume)
+        ):
+            raise InputError("`resume=` is the path of a folder.")
 
     def with_options(self, chosen: Mapping[str, Any]) -> "Settings":
         """With those of `LARGE_RUNS` that are among the chosen options."""
@@ -92,6 +101,8 @@ class Outcome:
     result: Any
     record: Record
     identifier: str
+    is_settled: bool = True
+    """False if the peer may still need this party's folder of `resume=` to get its own."""
 
 
 def read_timeout(timeout: float | None) -> float:
@@ -122,64 +133,120 @@ def run(
 ) -> Outcome:
     """`on_handshake` is told the run's identifier as soon as there is one, since the run may fail.
     `finish` gets the session and the result while the parties are still connected."""
-    with (
-        blamed_on(config.names[config.me]),
-        _workers(protocol, config, settings) as workers,
-        Network(config.me, config.routes, config.key, settings.timeout, cancel) as network,
-    ):
-        keep_freed_memory()
-        backends, identifier = _shake_hands(protocol, network, public, settings, config.names)
-        if on_handshake:
-            on_handshake(identifier)
-        channels = {peer: backend.channel for peer, backend in backends.items()}
-        guard = Guard(protocol.name, lambda: protocol.declaration(public))
-        recorder = Recorder(channels, settings.keeps_view, guard)
-        pairs = {}
-        for peer, backend in backends.items():
-            order = (config.me, peer) if backend.is_first else (peer, config.me)
-            pairs[peer] = Pair(
-                Context(backend, settings.checks_overflow), recorder, order, config.me
-            )
-
-        def report(description: str, done: int, total: int | None) -> None:
-            network.check()
-            if progress:
-                progress(description, done, total)
-
-        session = Session(
-            config.me,
-            protocol.parties,
-            pairs,
-            recorder,
-            report,
-            config.names,
-            identifier,
-            settings.is_local,
-            lambda *work: ShardMapping(network, workers, *work).run(),
-        )
+    with blamed_on(config.names[config.me]), contextlib.ExitStack() as stack:
+        with telling_peers_of_failure(config, settings.timeout):
+            journal = stack.enter_context(_journal(protocol, config.me, prepared, public, settings))
+            if journal and resuming.is_settled(journal) and (kept := _kept_outcome(journal)):
+                return kept
+            workers = stack.enter_context(_workers(protocol, settings))
         try:
-            result = protocol.start(session, prepared, public)
-            for channel in channels.values():  # the result may hold this party's shares
-                channel.for_plain_values()
-            record = recorder.close()
-            if finish:
-                finish(session, result)
-        finally:
-            for pair in pairs.values():
-                pair.context.is_open = False
-        return Outcome(result, record, identifier)
+            with Network(config.me, config.routes, config.key, settings.timeout, cancel) as network:
+                keep_freed_memory()
+                backends, identifier = _shake_hands(
+                    protocol, network, public, settings, config.names
+                )
+                if on_handshake:
+                    on_handshake(identifier)
+                if journal and not journal.meet(network.channels, identifier):
+                    raise resuming.other_runs(journal)
+                guard = Guard(protocol.name, lambda: protocol.declaration(public))
+                pairs = _pairs(config.me, backends, guard, settings, journal)
+
+                def report(description: str, done: int, total: int | None) -> None:
+                    network.check()
+                    if progress:
+                        progress(description, done, total)
+
+                session = Session(
+                    config.me,
+                    protocol.parties,
+                    pairs,
+                    next(iter(pairs.values())).recorder,
+                    report,
+                    config.names,
+                    identifier,
+                    settings.is_local,
+                    lambda *work: ShardMapping(network, workers, *work).run(),
+                    run_checkpoint if journal else None,
+                )
+                with journal.inside("run") if journal else contextlib.nullcontext():
+                    outcome = _compute(protocol, session, prepared, public, finish)
+                # A third party's result can lie in its files, and a local run has no last message.
+                if journal and len(pairs) == 1 and not settings.is_local:
+                    resuming.keep_outcome(journal, outcome)
+        except (PeerError, MismatchError):
+            if not (journal and (kept := _kept_outcome(journal))):
+                raise
+            resuming.note_unsettled(journal)
+            return replace(kept, is_settled=False)
+        if journal and not settings.is_local:
+            resuming.settle(journal)
+        return outcome
 
 
-@contextlib.contextmanager
+def _compute(
+    protocol: Protocol[..., Any],
+    session: Session,
+    prepared: Prepared,
+    public: dict[str, Any],
+    finish: Finish | None,
+) -> Outcome:
+    try:
+        result = protocol.start(session, prepared, public)
+        for pair in session._pairs.values():  # the result may hold this party's shares
+            pair.channel.for_plain_values()
+        record = session._recorder.close()
+        if finish:
+            finish(session, result)
+    finally:
+        for pair in session._pairs.values():
+            pair.context.is_open = False
+    return Outcome(result, record, session._identifier)
+
+
+def _pairs(
+    me: str, backends: dict[str, Backend], guard: Guard, settings: Settings, journal: Journal | None
+) -> dict[str, Pair]:
+    channels = {peer: backend.channel for peer, backend in backends.items()}
+    recorder, pairs = Recorder(channels, settings.keeps_view, guard), {}
+    for peer, backend in backends.items():
+        order = (me, peer) if backend.is_first else (peer, me)
+        pairs[peer] = Pair(Context(backend, settings.checks_overflow), recorder, order, me, journal)
+    return pairs
+
+
 def _workers(
-    protocol: Protocol[..., Any], config: PartyConfig, settings: Settings
-) -> Iterator[Workers]:
+    protocol: Protocol[..., Any], settings: Settings
+) -> contextlib.AbstractContextManager[Workers]:
     here = len(protocol.parties) if settings.is_local else 1
     count = settings.workers or (1 if settings.simulates else helpful_count(here))
-    with contextlib.ExitStack() as stack:
-        with telling_peers_of_failure(config, settings.timeout):
-            workers = stack.enter_context(workers_for(count, settings.cluster, settings.workers))
-        yield workers
+    return workers_for(count, settings.cluster, settings.workers)
+
+
+def _journal(
+    protocol: Protocol[..., Any],
+    me: str,
+    prepared: Prepared,
+    public: dict[str, Any],
+    settings: Settings,
+) -> contextlib.AbstractContextManager[Journal | None]:
+    if settings.resume is None:
+        return contextlib.nullcontext()
+    mode = f"{settings.network.name} {settings.simulates} {settings.is_local}"
+    return resuming.open_journal(settings.resume, me, protocol, prepared, public, mode)
+
+
+def _kept_outcome(journal: Journal) -> Outcome | None:
+    outcome: Outcome | None = resuming.kept_outcome(journal)
+    if outcome:  # its clock may be that of before a restart
+        outcome.record.started += time.monotonic() - outcome.record.ended
+    return outcome
+
+
+def empty_folder(settings: Settings, outcomes: Mapping[str, Outcome]) -> None:
+    """That of `resume=`, once the outputs of these parties are safe."""
+    if settings.resume is not None:
+        resuming.empty(settings.resume, [me for me, each in outcomes.items() if each.is_settled])
 
 
 def _shake_hands(
@@ -197,9 +264,12 @@ def _shake_hands(
     backends: dict[str, Backend] = {}
     tokens = {network.me: 1 << 128 | secrets.randbits(128)}
     own = {"scratch": scratch, "token": tokens[network.me]}
+    modes: dict[str, object] = {"--network": settings.network.name}
+    if settings.resume is not None:
+        modes["--resume"] = "FOLDER"
     for peer in (name for name in names if name != network.me):
         channel = network.channels[peer]
-        run_id, features = agree(channel, network.me, protocol, public, settings.network.name, own)
+        run_id, features = agree(channel, network.me, protocol, public, modes, own)
         tokens[peer] = features["token"]
         # Tiles must be the same on both sides, and the slower kernel needs the larger ones.
         common = max(scratch, min(features["scratch"], Reference.scratch))
@@ -260,12 +330,16 @@ def run_alone(
     progress: Progress | None,
     on_handshake: Callable[[str], None] | None = None,
     finish: Finish | None = None,
-) -> Run:
+) -> Outcome:
     public, settings = protocol.complete(public), replace(settings, is_local=False)
     outcome = run(
         protocol, config, prepared, public, settings, progress, None, on_handshake, finish
     )
     outcome.record.ended = time.monotonic()  # by now the last party has returned
+    return outcome
+
+
+def as_own_run(config: PartyConfig, outcome: Outcome) -> Run:
     cost, names = total_cost({config.me: outcome.record}), config.names
     for opening in cost.revealed:
         opening.to = tuple(names[role] for role in opening.to)
@@ -298,4 +372,6 @@ def run_party(
         public = protocol.complete(public)
         with telling_peers_of_failure(config, settings.timeout):
             prepared = protocol.prepare(input, config.me, **public)
-        return run_alone(protocol, config, prepared, public, settings, chosen.get("progress"))
+        outcome = run_alone(protocol, config, prepared, public, settings, chosen.get("progress"))
+    empty_folder(settings, {config.me: outcome})
+    return as_own_run(config, outcome)

@@ -6,12 +6,14 @@ import functools
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
+from mpc.primitives import coins
 from mpc.primitives.metered import MeteredChannel
 from mpc.runtime.cost import Cost, Opening, Work
 from mpc.runtime.declaration import Guard
+from mpc.runtime.resuming.checksums import Ignored
 from mpc.values.context import author_line
 from transport.channel import Clock
 from transport.errors import InputError
@@ -54,7 +56,7 @@ class Record:
     """The part of those that was spent inside shards."""
 
 
-class Recorder:
+class Recorder(Ignored):
     def __init__(
         self,
         channels: dict[str, MeteredChannel],
@@ -67,7 +69,8 @@ class Recorder:
         self.guard = guard
         self.path = path
         """The sections that are open."""
-        self._is_random = self._is_in_shard = False
+        self._is_random = False
+        self._shards_coins: coins.Source | None = None
         for peer, channel in channels.items():
             channel.transport.bytes, channel.transport.clock = 0, Clock()
             if keeps_view:
@@ -110,10 +113,6 @@ class Recorder:
             total.add_shard(shard.total)
             for path, work in shard.sections.items():
                 sections.setdefault(path, Work()).add_shard(work)
-            for key, opening in shard.openings.items():
-                known = account.openings.setdefault(key, replace(opening, times=0, values=0))
-                known.times += opening.times
-                known.values += opening.values
             if self.record.view is not None:
                 self.record.view += record.view or []
             self.record.cpu += record.cpu
@@ -126,16 +125,42 @@ class Recorder:
         clock = channel.transport.clock
         clock.received = clock.rounds = clock.rounds + total.rounds
 
+    def add_openings(self, peer: str, openings: Iterable[Opening]) -> None:
+        for each in openings:
+            key = (each.step, each.where, each.section, each.to, each.what)
+            known = self.record.accounts[peer].openings.setdefault(key, Opening(*key))
+            known.times += each.times
+            known.values += each.values
+
+    @contextlib.contextmanager
+    def listing_openings(self, peer: str) -> Iterator[list[Opening]]:
+        """A list that has the block's openings once it has ended."""
+        account, listed = self.record.accounts[peer], list[Opening]()
+        before, account.openings = account.openings, {}
+        try:
+            yield listed
+        finally:
+            listed += account.openings.values()
+            account.openings = before
+            self.add_openings(peer, listed)
+
+    @property
+    def is_in_shard(self) -> bool:
+        return self._shards_coins is not None
+
     @contextlib.contextmanager
     def in_shard(self) -> Iterator[None]:
-        was_in_shard, self._is_in_shard = self._is_in_shard, True
+        """Each attempt at a shard has fresh coins."""
+        before = self._shards_coins
+        self._shards_coins = before or coins.Source()
         try:
-            yield
+            with coins.drawn_from(self._shards_coins):
+                yield
         finally:
-            self._is_in_shard = was_in_shard
+            self._shards_coins = before
 
     def refuse_in_shard(self, action: str) -> None:
-        if self._is_in_shard:
+        if self.is_in_shard:
             raise InputError(
                 f"A step of s.map cannot {action}. A shard that is lost starts again, and would "
                 "then show a second sample. Return the secret value, and do this after s.map."
@@ -154,11 +179,11 @@ class Recorder:
         """Call it before anything is sent, since it may refuse."""
         if self._is_random:
             self.refuse_in_shard("open a value with random=True")
+        if step in ("reveal", "message") and self._shards_coins and self._shards_coins.draws:
+            self.refuse_in_shard("open a value after it has drawn random ones")
         self.guard.admit(step, "/".join(self.path), to, values)
-        key = (step, os.path.basename(author_line()), "/".join(self.path), tuple(to), what)
-        opening = self.record.accounts[peer].openings.setdefault(key, Opening(*key))
-        opening.times += 1
-        opening.values += values
+        where, section = os.path.basename(author_line()), "/".join(self.path)
+        self.add_openings(peer, [Opening(step, where, section, tuple(to), what, 1, values)])
 
     def learned(self, kind: str, peer: str, value: object) -> None:
         if self.record.view is not None:

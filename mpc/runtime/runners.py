@@ -20,6 +20,7 @@ from typing import Any, Self
 
 from mpc.runtime.party import Outcome, PartyConfig, Settings, run
 from mpc.runtime.protocol import Protocol, blamed_on
+from mpc.runtime.resuming.party import drop_unless_whole
 from mpc.runtime.session import Progress
 from transport.errors import Error, InputError, PeerError
 from transport.keys import Key
@@ -107,6 +108,8 @@ class Runner(ABC):
         for name in inputs:
             self._protocol.check_party(name)
         complete = self._protocol.complete(public)
+        if settings.resume is not None:
+            drop_unless_whole(settings.resume, self._protocol.parties)
         for name in self._protocol.parties:
             self._send(name, (self._protocol, inputs.get(name), complete, settings))
         # No party's time-out runs while another still prepares.

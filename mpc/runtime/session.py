@@ -4,7 +4,7 @@ import contextlib
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from mpc.runtime import alignment, joins, noise, outputs, storage, transfers
 from mpc.runtime.alignment import Alignment, Numbering
 from mpc.runtime.exchanges import Pair, as_shape
 from mpc.runtime.recorder import Recorder
+from mpc.runtime.resuming.checksums import Ignored
 from mpc.typing import Array
 from mpc.values.arrays import Secret, Shares
 from mpc.values.operands import add_operands
@@ -31,11 +32,14 @@ Progress = Callable[[str, int, int | None], None]
 RunShards = Callable[["Session", Callable[..., Any], Sequence[Any]], list[Any]]
 """Runs a step for each shard on the party's workers. A shard's own session has none."""
 
+RunCheckpoint = Callable[["Session", Callable[..., Any], Sequence[Any]], Any]
+"""Runs a step on its arguments, or gives its kept result. Only a run with `resume=` has one."""
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-class Session:
+class Session(Ignored):
     """One party's side of a run. Secure computation needs exactly two `parties`."""
 
     def __init__(
@@ -49,6 +53,7 @@ class Session:
         identifier: str,
         is_local: bool,
         run_shards: RunShards | None = None,
+        run_checkpoint: RunCheckpoint | None = None,
     ) -> None:
         self.me = me
         self.parties = parties
@@ -62,6 +67,7 @@ class Session:
         self._recorder = recorder
         self._progress = progress
         self._run_shards = run_shards
+        self._run_checkpoint = run_checkpoint
 
     def __repr__(self) -> str:
         return f"<session of {self.me} among {', '.join(self.parties)}>"
@@ -264,7 +270,7 @@ class Session:
         """`step(s, shard)` for each shard, each in a session of its own, on this party's workers.
 
         A single shard runs in this session, at no cost. A step may neither draw noise nor open a
-        value with `random=True`, and an error in it ends the run.
+        random value, and an error in it ends the run. With `resume=`, finished shards are kept.
 
         Args:
             step: A function of a session and a shard. It works on copies, so only its result
@@ -282,10 +288,28 @@ class Session:
         if not callable(step) or not isinstance(shards, Iterable):
             raise InputError("s.map takes a function and a list, as in s.map(step, shards).")
         parts = shards if isinstance(shards, Sequence) else list(shards)
-        if self._run_shards and len(parts) > 1:
+        if self._run_shards and len(parts) > 1 and not self._recorder.is_in_shard:
             return self._run_shards(self, step, parts)
-        with self._recorder.in_shard():
-            return [step(self, parts[index]) for index in range(len(parts))]
+        return [self.checkpoint(_as_shard, step, parts[index]) for index in range(len(parts))]
+
+    def checkpoint(self, step: Callable[..., R], *arguments: Any) -> R:
+        """`step(s, *arguments)`, in this session. With `resume=` its result is kept, and a later
+        run skips the step if its arguments have the same values.
+
+        Args:
+            step: A function that changes nothing outside it. Its result may hold secret values.
+            arguments: All that it uses, beside what it captures. Of a dataclass, the fields with
+                `compare=False` are taken to be caches.
+
+        Example:
+            ranked = s.checkpoint(lambda s, x: np.sort(x), x)
+        """
+        self._pair()
+        if not callable(step):
+            raise InputError("s.checkpoint takes a function first, as in s.checkpoint(step, x).")
+        if self._run_checkpoint and not self._recorder.is_in_shard:
+            return cast(R, self._run_checkpoint(self, step, arguments))
+        return step(self, *arguments)
 
     @contextlib.contextmanager
     def unchecked(self) -> Iterator[None]:
@@ -429,6 +453,7 @@ class Session:
     def _before_sending(self, pair: Pair, value: object, random: bool) -> Channel:
         with self._recorder.random(random):
             self._note(pair, pair.peer, value)
+        pair.before_showing("message", value)
         return pair.channel.for_plain_values()
 
     def _note(self, pair: Pair, to: str, value: object) -> None:
@@ -442,3 +467,8 @@ class Session:
         with self._recorder.random(message[1] is True):
             self._recorder.learned("message", pair.peer, message[0])
         return message[0]
+
+
+def _as_shard(s: Session, step: Callable[[Session, T], R], shard: T) -> R:
+    with s._recorder.in_shard():
+        return step(s, shard)

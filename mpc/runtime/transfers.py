@@ -96,6 +96,7 @@ def send(pair: Pair, messages: object, vectors: bool) -> None:
             "NumPy array or lists of numbers. With vectors=True, they lie along the one before."
         )
     offer = _Offer("chosen", offered.dtype, shape[-1], shape[:-1], vector)
+    pair.before_showing("offer", offered)
     offer.announce(pair)
     pair.context.backend.send_ot(_bytes_of(offered).reshape(-1, offer.options, offer.size))
 
@@ -140,6 +141,7 @@ def receive(pair: Pair, choices: object, is_random: bool) -> Any:
     if isinstance(offer.element, Ring):
         data = backend.receive_products(offer.element, flat[:, None], 1, math.prod(offer.vector))
     elif offer.kind == "chosen":
+        pair.before_showing("choice", flat)
         data = backend.receive_ot(flat, offer.options, offer.size).reshape(-1).view(offer.element)
     else:
         fetch = backend.receive_correlated_ot if offer.kind == "xor" else backend.receive_random_ot

@@ -16,7 +16,7 @@ import numpy as np
 
 from mpc.ot.correlated import Duplex
 from mpc.primitives.blocks import BLOCK, tiles
-from mpc.primitives.randomness import Random
+from mpc.primitives.coins import Coins
 from mpc.sharing import waksman
 from mpc.sharing.rows import Rows
 from mpc.typing import Array
@@ -51,7 +51,7 @@ def permute(
 def shuffle(ots: Duplex, tables: Sequence[Rows]) -> list[Rows]:
     """Shares of the rows after a uniform permutation of each party's."""
     count = len(tables[0].data)
-    owner = _Owner(ots, waksman.route(Random().permutation(count)))
+    owner = _Owner(ots, waksman.route(Coins().permutation(count)))
     peer = _Peer(ots, waksman.switches(count))
     first, second = (owner, peer) if ots.is_first else (peer, owner)
     return second.network(first.network(tables, count), count)

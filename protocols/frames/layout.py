@@ -100,7 +100,7 @@ class Stack:
     s: mpc.Session
     people: int
     """This party's own."""
-    _sizes: dict[str, int] = field(default_factory=dict)
+    _sizes: dict[str, int] = field(default_factory=dict, compare=False)
 
     def by_row(self, party: str, data: Array) -> Array:
         """A party's private values with an entry for each of its rows."""

@@ -27,7 +27,7 @@ class Selection:
     private_conditions: Mapping[str | None, Series]
     """For a holder, which of its people pass. The base always has one, as have pooled rows."""
     hidden_condition: Series | None = None
-    _copies: Copies = field(default_factory=Copies)
+    _copies: Copies = field(default_factory=Copies, compare=False)
 
     @property
     def s(self) -> mpc.Session:

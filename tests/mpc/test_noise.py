@@ -164,7 +164,7 @@ def test_random_values_of_each_type(run_mpc):
 def test_either_party_alone_makes_the_values_random(is_seeded, monkeypatch):
     """A party that knows its own draws, here by a fixed seed, still cannot tell the values."""
     own = threading.local()
-    monkeypatch.setattr(noise, "Random", lambda: mpc.Random(own.seed))
+    monkeypatch.setattr(noise, "Coins", lambda: mpc.Random(own.seed))
 
     def program(s, seeded):
         own.seed = s.me.encode() if seeded else None

@@ -56,7 +56,7 @@ def example(
 def party(me, public, sent, protocol=example):
     def program(channel):
         channel.observer = lambda _, is_sent, data: is_sent and sent.append(bytes(data))
-        return agree(channel, me, protocol, protocol.complete(public), "lan", {})[0]
+        return agree(channel, me, protocol, protocol.complete(public), {"--network": "lan"}, {})[0]
 
     return program
 

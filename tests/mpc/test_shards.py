@@ -131,6 +131,7 @@ def test_a_declaration_holds_inside_shards_and_over_all_of_them():
         lambda s, _: s.reveal(s.random(mpc.Bit), random=True),
         lambda s, _: s.exchange(1, random=True),
         lambda s, _: s.align([1, 2]),
+        lambda s, _: s.reveal(s.random(mpc.Bit) | True),
     ],
 )
 def test_a_step_shows_nothing_that_would_differ_in_a_second_attempt(step, count):

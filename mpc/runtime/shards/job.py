@@ -15,6 +15,7 @@ from mpc.runtime.declaration import Guard
 from mpc.runtime.exchanges import Pair
 from mpc.runtime.protocol import blamed_on
 from mpc.runtime.recorder import Record, Recorder
+from mpc.runtime.resuming.checkpoints import Kept
 from mpc.runtime.session import Session
 from mpc.runtime.shards import parcels
 from mpc.values.context import Context
@@ -41,6 +42,7 @@ class Surroundings:
     sends_fingerprints: bool
     is_checked: bool
     checks_overflow: bool
+    has_untyped_input: bool
     keeps_view: bool
     section: tuple[str, ...]
 
@@ -62,7 +64,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Finished:
-    parcel: bytes = field(repr=False)
+    result: Kept = field(repr=False)
     record: Record
     opened: Counter[tuple[int, str]]
     """What it used of the declaration's bounds."""
@@ -98,7 +100,9 @@ def _run(job: Job, network: Network) -> Finished:
     record = pair.recorder.close()
     record.shard_cpu = clock() - started
     record.cpu = 0.0 if job.in_thread else record.shard_cpu
-    return Finished(parcel, record, job.guard.opened - before)
+    openings = list(record.accounts[pair.peer].openings.values())
+    kept = Kept(parcel, openings, pair.context.has_untyped_input)
+    return Finished(kept, record, job.guard.opened - before)
 
 
 def _session(job: Job, network: Network) -> Session:
@@ -108,7 +112,7 @@ def _session(job: Job, network: Network) -> Session:
     metered = MeteredChannel(channel, given.network, lockstep, given.sends_fingerprints)
     backend = given.backend(metered, is_first, job.run, given.scratch)
     context = Context(backend, given.checks_overflow, job.sources)
-    context.is_checked = given.is_checked
+    context.is_checked, context.has_untyped_input = given.is_checked, given.has_untyped_input
     recorder = Recorder({peer: metered}, given.keeps_view, job.guard, given.section)
     return Session(
         me,

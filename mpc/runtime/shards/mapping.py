@@ -20,6 +20,10 @@ from typing import Any
 import numpy as np
 
 from mpc.primitives.randomness import derive
+from mpc.runtime.recorder import Record
+from mpc.runtime.resuming.checkpoints import Kept
+from mpc.runtime.resuming.checksums import Checksum, checksum
+from mpc.runtime.resuming.journal import second_sample
 from mpc.runtime.session import Session
 from mpc.runtime.shards import parcels
 from mpc.runtime.shards.job import Finished, Job, Surroundings, run_job
@@ -39,6 +43,9 @@ class _Attempt:
     index: int
     lane: Lane
     future: Future[Finished | Error]
+    token: bytes
+    inputs: Checksum | None
+    """With `resume=`."""
     is_ready: bool = False
     is_ready_there: bool = False
     own: Finished | None = None
@@ -62,13 +69,15 @@ class Mapping:
         self._attempts: dict[int, _Attempt] = {}
         self._numbers = itertools.count(1)
         self._losses: Counter[int] = Counter()
-        self._results: dict[int, Any] = {}
-        self._records: dict[int, Any] = {}
+        self._results: dict[int, Kept] = {}
+        self._records: dict[int, Record] = {}
+        self._names: list[str] = []
 
     def run(self) -> list[Any]:
         """The results, in the order of the shards."""
         self._begin()
-        self._workers.prepare(self._width)
+        self._take_kept()
+        self._workers.prepare(min(self._width, len(self._waiting)))
         try:
             self._show_progress()
             while len(self._results) < len(self._shards) or not self._lanes.has_sent_all:
@@ -80,9 +89,9 @@ class Mapping:
                     self._follow(number)
         finally:
             self._lanes.close_all()
-        order = range(len(self._shards))
-        self._pair.recorder.add_shards(self._pair.peer, [self._records[i] for i in order])
-        return [self._results[i] for i in order]
+        records = [self._records[index] for index in sorted(self._records)]
+        self._pair.recorder.add_shards(self._pair.peer, records)
+        return [self._results.pop(i).restore(self._session) for i in range(len(self._shards))]
 
     def _begin(self) -> None:
         """Agree on the number of shards, on how many run at once, and on a fresh public seed."""
@@ -99,6 +108,23 @@ class Mapping:
         self._width = max(1, min(count, self._workers.count, int(theirs[1])))
         self._seed = (nonce ^ theirs[2:]).astype("<u8").tobytes()
 
+    def _take_kept(self) -> None:
+        """With `resume=`, the shards that both parties finished in an earlier run."""
+        pair, step, shards = self._pair, self._step, self._shards
+        if pair.journal is None:
+            return
+        name = pair.journal.name("map", pair.peer, pair.recorder.path)
+        self._names = [f"{name}: shard {index}" for index in range(len(shards))]
+        found, is_unchanged = pair.journal.results(
+            pair.context.backend, self._names, lambda index: checksum((step, shards[index]))
+        )
+        kept = {index: Kept.from_bytes(data) for index, data in found.items()}
+        if is_unchanged:
+            self._results = kept
+            self._waiting = deque(index for index in self._waiting if index not in kept)
+        elif any(each.step != "shape" for result in kept.values() for each in result.openings):
+            raise second_sample()
+
     def _start_next(self) -> None:
         running = self._attempts.values()
         if (
@@ -114,7 +140,8 @@ class Mapping:
     def _start(self, index: int) -> None:
         self._waiting.remove(index)
         number, pair = next(self._numbers), self._pair
-        parcel = parcels.pack((self._step, self._shards[index]), pair.context)
+        work = (self._step, self._shards[index])
+        parcel, inputs = parcels.pack(work, pair.context), checksum(work) if pair.journal else None
         lane, ticket = self._lanes.open(number)
         job = Job(
             self._surroundings(),
@@ -125,7 +152,8 @@ class Mapping:
             parcel,
             self._workers.is_thread,
         )
-        self._attempts[number] = _Attempt(index, lane, self._workers.submit(run_job, job))
+        future = self._workers.submit(run_job, job)
+        self._attempts[number] = _Attempt(index, lane, future, derive(job.run, "token"), inputs)
 
     def _surroundings(self) -> Surroundings:
         session, pair = self._session, self._pair
@@ -143,6 +171,7 @@ class Mapping:
             channel.sends_fingerprints,
             context.is_checked,
             context.checks_overflow,
+            context.has_untyped_input,
             pair.recorder.record.view is not None,
             pair.recorder.path,
         )
@@ -172,8 +201,9 @@ class Mapping:
             outcome = attempt.future.exception() or attempt.future.result()
             if isinstance(outcome, Finished):
                 attempt.own = outcome
+                self._keep(attempt, outcome.result)
                 self._lanes.tell("done", number)
-            elif attempt.lane.has_ended and not attempt.future.exception():
+            elif attempt.lane.has_failed and not attempt.future.exception():
                 raise outcome
             else:
                 self._lose(number, str(outcome))
@@ -182,6 +212,11 @@ class Mapping:
         if attempt.own and attempt.is_done_there:
             del self._attempts[number]
             self._finish(attempt.index, attempt.own)
+
+    def _keep(self, attempt: _Attempt, result: Kept) -> None:
+        if (journal := self._pair.journal) and attempt.inputs:
+            name = self._names[attempt.index]
+            journal.keep(name, attempt.inputs, result.to_bytes(), attempt.token)
 
     def _lose(self, number: int, cause: str) -> None:
         index = self._attempts[number].index
@@ -204,7 +239,7 @@ class Mapping:
 
     def _finish(self, index: int, finished: Finished) -> None:
         self._pair.recorder.guard.add(finished.opened)
-        self._results[index] = parcels.unpack(finished.parcel, self._session)
+        self._results[index] = finished.result
         self._records[index] = finished.record
         self._show_progress()
 

@@ -1,7 +1,7 @@
 """Moving values between two sessions of one party: into a shard, and out of it.
 
 Secret arrays travel as Boolean shares, which mean the same under any Δ. A parcel is a pickle, so it
-goes only between a party and its own workers, and never to or from the peer.
+goes only between a party and its own workers or private files, and never to or from the peer.
 """
 
 import functools
@@ -24,7 +24,7 @@ _SCRIPTS = ("__main__", "__mp_main__", "__protocol__")
 """The names under which a user's file runs. A worker cannot import it, so it gets the code."""
 
 
-def pack(value: object, context: Context, *, is_result: bool = False) -> bytes:
+def pack(value: object, context: Context | None, *, is_result: bool = False) -> bytes:
     """`value`, with any secret values of `context` and any functions in it."""
     for name in _SCRIPTS:
         if (script := sys.modules.get(name)) and script.__name__ in sys.modules:
@@ -43,13 +43,13 @@ def pack(value: object, context: Context, *, is_result: bool = False) -> bytes:
     return parcel.getvalue()
 
 
-def unpack(parcel: bytes, session: Session) -> Any:
+def unpack(parcel: bytes, session: Session | None) -> Any:
     """What `pack` was given, now belonging to `session`."""
     return _Unpacker(io.BytesIO(parcel), session).load()
 
 
 class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, context: Context, is_result: bool) -> None:
+    def __init__(self, file: io.BytesIO, context: Context | None, is_result: bool) -> None:
         super().__init__(file)
         self._context, self._is_result = context, is_result
 
@@ -65,9 +65,11 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(item)
 
     def _reduced(self, value: Value) -> Any:
+        if self._context is None:
+            raise InputError("A secret value means nothing outside its run.")
         self._context.admit(value._context)
         if value._noise:
-            raise InputError("Noise cannot go into a shard. Add it before s.map, or after it.")
+            raise InputError("Noise cannot go into a step or come out. Add it to a value first.")
         state = {name: each for name, each in vars(value).items() if name != "_context"}
         shape = value._data.shape if isinstance(value, Secret) else None
         if shape is not None:
@@ -76,7 +78,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, session: Session) -> None:
+    def __init__(self, file: io.BytesIO, session: Session | None) -> None:
         super().__init__(file)
         self._session = session
 

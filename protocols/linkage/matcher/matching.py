@@ -1,6 +1,7 @@
 """The matcher's local work, on vectors in the holders' shuffled order."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -35,9 +36,9 @@ Progress = Callable[[str, int, int | None], None]
 class Matcher:
     """The matcher's own choices, which the holders need not know."""
 
-    cluster: str | None = None
+    cluster: str | None = dataclasses.field(default=None, compare=False)
     """The address of a Dask scheduler to run the tiles on."""
-    pair_file: str | None = None
+    pair_file: str | None = dataclasses.field(default=None, compare=False)
     """Where the list of distances goes, for `read_pairs`. Without it, no list is kept."""
 
 

@@ -199,7 +199,7 @@ def test_two_runs_differ_in_every_payload():
 @masked_or_not
 def test_slots_are_uniform_whoever_is_in_common(is_masked, monkeypatch):
     if not is_masked:
-        monkeypatch.setattr(alignment, "Random", NotRandom)
+        monkeypatch.setattr(alignment, "Coins", NotRandom)
 
     def program(s):
         return [s.align(np.arange(1000) + gap * (s.me == "bob")).slots for gap in (0, 500, 1000)]

@@ -87,7 +87,7 @@ class Unshuffled(mpc.Random):
 def test_slots_are_uniform_whoever_is_in_common(fields, theirs, monkeypatch):
     a, b = table([0, 1, 0], fields), table(theirs, fields)
     assert slots_are_uniform(a, b, 40)
-    monkeypatch.setattr("mpc.runtime.alignment.Random", Unshuffled)
+    monkeypatch.setattr("mpc.runtime.alignment.Coins", Unshuffled)
     assert not slots_are_uniform(a, b, 12)
 
 
