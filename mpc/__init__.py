@@ -7,6 +7,7 @@ from mpc.circuits.circuit import Circuit
 from mpc.primitives.blocks import tiles
 from mpc.primitives.coins import Coins as Random
 from mpc.runtime.alignment import Alignment, Numbering
+from mpc.runtime.bins import Bins
 from mpc.runtime.cost import Cost, Run
 from mpc.runtime.declaration import Declaration, Learns
 from mpc.runtime.local import run_local, simulate
@@ -28,6 +29,7 @@ from transport.errors import Error, InputError, MismatchError, PeerError, Protoc
 
 __all__ = [
     "Alignment",
+    "Bins",
     "Bit",
     "Circuit",
     "Cost",

@@ -1,9 +1,10 @@
-"""`mpc boost`: train gradient-boosted trees on two parties' rows, and use the model."""
+"""`mpc boost`: train gradient-boosted trees on two parties' data, and use the model."""
 
 from dataclasses import replace
 from typing import Any
 
 import click
+from _twoparty_scripts.linked_options import LinkOptions, cohort_option, linked_options
 from _twoparty_scripts.schema import schema_command
 from _twoparty_scripts.table_options import (
     check_output,
@@ -35,7 +36,7 @@ from protocols.trees.boost.options import (
     ]
 )
 def main() -> None:
-    """Gradient-boosted trees from two parties' rows, for classes or a number."""
+    """Gradient-boosted trees from two parties' rows or columns, for classes or a number."""
 
 
 @main.command("train", cls=mpc.cli.Command, context_settings={"show_default": True})
@@ -43,7 +44,8 @@ def main() -> None:
 @click.option(
     "--trees",
     type=int,
-    help="By default 50, for which each site needs 10 rows a leaf. One tree can be read.",
+    help="By default 50, for which a leaf needs 10 rows of each site, or 10 linked people."
+    " One tree can be read.",
 )
 @click.option("--max-depth", default=DEFAULT_DEPTH, help="The most splits on the way to a leaf.")
 @click.option("--min-rows", default=DEFAULT_MIN_ROWS, help="The fewest rows behind a leaf.")
@@ -52,6 +54,8 @@ def main() -> None:
     default=DEFAULT_RATE,
     help="The part of its full step that each tree takes.",
 )
+@linked_options
+@cohort_option
 @skip_unlabelled_option
 @reading_options
 @mpc.cli.party_options
@@ -60,20 +64,24 @@ def train_command(
     target: str | None,
     schema_file: str | None,
     output: str | None,
+    linked: LinkOptions | None,
     skip_unlabelled: bool,
     choices: DraftOptions,
     options: ReadOptions,
     launcher: mpc.cli.Launcher,
     **public: Any,
 ) -> None:
-    """Train on alice's and bob's tables, or on one party's with --parties."""
+    """Train on alice's and bob's tables, or on one party's with --parties.
+
+    The tables have different rows of the same columns, or with --linked, different columns.
+    """
     owners = owners_of(files, target, schema_file, launcher)
 
     def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
-        check_output(output, [*files, schema_file or ""])
+        check_output(output, [*files, schema_file or "", *(linked.paths if linked else ())])
         schema, rows, _ = load_training(
             dict(zip(owners, files, strict=True)),
-            None,
+            linked,
             schema_file,
             launcher,
             target=target,
@@ -84,7 +92,8 @@ def train_command(
         )
         return rows, {"schema": schema, **public}
 
-    model = launcher.run(train, prepare)[owners[0]]
+    uses = linked.described(owners) if linked else None
+    model = launcher.run(train, prepare, uses=uses)[owners[0]]
     if output is None:
         print_lines(model_lines(model))
     else:

@@ -122,6 +122,13 @@ def test_stored_models_that_say_whom_they_count():
     assert (model.options["round_to"], tree.options["min_rows"]) == (5, 50)
 
 
+def test_stored_models_that_say_who_holds_each_column():
+    model, tree = (load_model(STORED / f"format-4/{name}.json") for name in ("boosted", "tree"))
+    assert model.holders == tree.holders == {"Wind": "alice", "Play": "bob"}
+    days = pl.DataFrame({"Wind": ["Strong", "Weak"]})
+    assert model.predict(days) == tree.predict(days) == ["No", "Yes"]
+
+
 def test_a_stored_alignment():
     aligned = AlignedIds.load(STORED / "format-1/alignment.json")
     assert (aligned.run, aligned.size) == ("5f0c9a7e1b3d48e2a6c4f8d07b219e53", 5)

@@ -241,13 +241,13 @@ class Backend(ABC):
         return digits.sums_by_digit(self._multiplexer, ring, keys, shares, groups)
 
     def sums_by_private_key(
-        self, ring: Ring, keys: Array | None, shares: Array, groups: int
+        self, ring: Ring, keys: Array | None, shares: Array, groups: int, kept: list[Array] | None
     ) -> Array:
         """Shares of the sum of the rows with each key, for one party's vector of keys below
-        `groups`. The other party passes None."""
+        `groups`. The other party passes None. `kept` holds the OTs from one call to the next."""
         if keys is None:
-            return histogram.send(self._ots.sender, ring, shares, groups)
-        return histogram.receive(self._ots.receiver, ring, keys, shares, groups)
+            return histogram.send(self._ots.sender, ring, shares, groups, kept)
+        return histogram.receive(self._ots.receiver, ring, keys, shares, groups, kept)
 
     def join(
         self, sizes: JoinSizes, keys: Array, own: Array, is_owner: bool

@@ -12,6 +12,7 @@ from mpc.circuits.circuit import Circuit
 from mpc.files import FilePath
 from mpc.runtime import alignment, joins, noise, outputs, storage, transfers
 from mpc.runtime.alignment import Alignment, Numbering
+from mpc.runtime.bins import Bins
 from mpc.runtime.exchanges import Pair, as_shape
 from mpc.runtime.recorder import Recorder
 from mpc.runtime.resuming.checksums import Ignored
@@ -213,6 +214,10 @@ class Session(Ignored):
         context = self._pair().context
         add_operands(context, weights, length)
         return share_inputs.private_bincount(context, keys, is_owner, weights, length, step)
+
+    def bins(self, keys: object, length: int, *, owner: str) -> Bins:
+        """The keys of `bincount`, for many sums: only the first `sums(weights)` takes OTs."""
+        return Bins(self._pair().context, keys, length, self._known(owner), self.me)
 
     def evaluate_polynomial(
         self, value: object, *, owner: str, modulus: int, point_bits: int | None = None

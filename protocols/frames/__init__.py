@@ -14,7 +14,7 @@ Rows:
 Sums, which stay secret:
     grids, moments          numbers as integers; sums of their products
     orders, scans           a secret order of the rows; running results within runs of them
-    slots                   counts for the many nodes of a tree
+    slots                   sums for the many nodes of a tree
     groups, quantiles       counts, sums and quartiles by group
 """
 

@@ -184,6 +184,14 @@ class Frame(Selection):
         parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
         return replace(self.where(*map(self._of_tree, parts)), is_filtered=True)
 
+    def only_linked(self) -> Self:
+        """The people who are in both files, even if a holder has a column called `linked`."""
+        layout = self.layout
+        if self.cohort == "both" or not isinstance(layout, Layout):
+            return self
+        people = len(layout.own.slots) if self.s.me == layout.other else 0
+        return self.where(_everyone(people, layout.other))
+
     def group_by(self, *names: str) -> "Grouped":
         """The people by the values of some categories or conditions, with `?` for NULL."""
         return Grouped(self, [self.category(name).with_null_as_value() for name in names])

@@ -65,7 +65,7 @@ class Groups:
 
     def members(self) -> mpc.Secret:
         """By row, a bit for each group, of which the last column varies fastest."""
-        return _decoded(self.people.counts(), self.people.hide(*self.by), slice(None))
+        return decoded(self.people.counts(), self.people.hide(*self.by), slice(None))
 
     def counts_at_each_party(self) -> list[mpc.Secret]:
         """For each party, how many of its people are in the group as far as it can tell alone.
@@ -139,7 +139,7 @@ class Groups:
         with s.section("sums"):
             for rows in mpc.tiles(layout.rows, _ENTRIES_AT_ONCE // row_size):
                 s.progress("Sums by group", rows.stop, layout.rows)
-                bits, own = _decoded(counts, far, rows)[..., None], numbers(rows)
+                bits, own = decoded(counts, far, rows)[..., None], numbers(rows)
                 picked = bits.to_shares(1 << 32) if own is None else own[:, None] * bits
                 if known:
                     parts.append(s.bincount(keys[rows], picked, size + 1, owner=layout.base)[:size])
@@ -150,7 +150,7 @@ class Groups:
         return sums.transpose((*np.argsort(axes).tolist(), len(axes)))
 
 
-def _decoded(counts: mpc.Secret, categories: Sequence[Series], rows: slice) -> mpc.Secret:
+def decoded(counts: mpc.Secret, categories: Sequence[Series], rows: slice) -> mpc.Secret:
     """For some rows, a bit for each group of hidden categories, in about one gate each."""
     members = counts[rows, None]
     for each in categories:

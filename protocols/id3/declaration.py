@@ -7,7 +7,7 @@ from protocols.id3.options import pooled_min_rows
 from protocols.schema import declarations
 from protocols.schema.declarations import BOTH
 from protocols.schema.schema import Schema
-from protocols.trees.inputs import people_learnt
+from protocols.trees.inputs import MASKED, people_learnt
 
 _POOLED_RISK = (
     "A party can compare the tree with its own rows, and so infer what the other has in a branch."
@@ -16,9 +16,6 @@ _LINKED_RISK = (
     "A holder knows who its own rows are. Where it has hardly more of them in a branch than a "
     "question needs, it learns that most of THOSE PEOPLE ARE IN THE OTHER'S TABLE. It can bring "
     "chosen rows to that end."
-)
-_MASKED = mpc.Learns(
-    BOTH, "Random numbers that stand in for the counts, and say nothing alone.", by="ot"
 )
 
 
@@ -51,7 +48,7 @@ def declaration(
     learns = [tree, *[shares] * probabilities, people_learnt(min_rows, round_to, schema.linked)]
     learns.append(declarations.shared_schema(max_rows, by="shape in splits"))
     if schema.linked:
-        learns += [declarations.SAME_LINKAGE, declarations.SIZES, _MASKED]
+        learns += [declarations.SAME_LINKAGE, declarations.SIZES, MASKED]
         hidden = [
             declarations.NO_LINKS,
             "Any row of the other's table, or any other count or score.",
@@ -65,12 +62,16 @@ def declaration(
         uses=declarations.columns_used(schema.columns),
         hidden=hidden,
         risks=[
-            _smallest_branch(min_rows, schema.linked),
-            _LINKED_RISK if schema.linked else _POOLED_RISK,
+            *risks(min_rows, schema.linked),
             declarations.RERUNS,
             declarations.DRAFTED,
         ],
     )
+
+
+def risks(min_rows: int, is_linked: bool) -> list[str]:
+    """What a party can work out from the tree."""
+    return [_smallest_branch(min_rows, is_linked), _LINKED_RISK if is_linked else _POOLED_RISK]
 
 
 def _smallest_branch(min_rows: int, is_linked: bool) -> str:

@@ -10,10 +10,8 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.frames import Frame
-from protocols.frames.layout import Layout
-from protocols.frames.slots import SlotCounts
-from protocols.schema import Schema
+from protocols.frames.slots import Slots
+from protocols.trees.inputs import Examples
 
 _MEMBERS_AT_ONCE = 1 << 22
 """Slots times nodes times classes."""
@@ -22,19 +20,13 @@ _MEMBERS_AT_ONCE = 1 << 22
 class LinkedCounts:
     """`Counts` on a linked frame. `_paths[node, depth]` is an attribute and its value."""
 
-    def __init__(self, people: Frame, schema: Schema, max_rows: int) -> None:
-        assert isinstance(people.layout, Layout)
-        self._s, self._classes = people.s, len(schema.classes)
-        self._attributes = [
-            people.columns[each.name].with_null_as_value() for each in schema.attributes
-        ]
-        self.widths = np.array([len(each.values) for each in self._attributes])
-        # Each link takes a row of both holders, and there is a slot for every row.
-        most = people.layout.own.size // 2 if people.cohort == "both" else people.layout.rows
-        self.bound = max(1, min(max_rows, most))
+    def __init__(self, examples: Examples, max_rows: int) -> None:
+        self._s, self._classes = examples.people.s, len(examples.target.values)
+        self.widths = np.array([len(each.values) for each in examples.attributes])
+        self.bound = min(max_rows, examples.most)
         self._modulus = 2**16 if self.bound < 2**15 else 2**32
-        self._slots = SlotCounts(people, people.columns[schema.target], self._modulus)
-        self._indices = list(map(self._slots.indices, self._attributes))
+        self._slots = Slots(examples.people, examples.attributes, self._modulus)
+        self._target = self._slots.category(examples.target)
         self._paths = np.zeros((1, 0, 2), int)
         self._by_value: list[mpc.Shares] = []
         self._by_class = self._zeros(1, self._classes)
@@ -48,10 +40,10 @@ class LinkedCounts:
         paths = self._paths[nodes]
         tables = [self._zeros(width, len(paths), self._classes) for width in self.widths]
         for slots, members in self._members(paths):
-            for number, attribute in enumerate(self._attributes):
+            for number in range(len(self.widths)):
                 if len(asking := np.flatnonzero(unused[:, number])):
                     weights = members if len(asking) == len(paths) else members[:, asking]
-                    sums = self._slots.by_value(weights, attribute, self._indices[number], slots)
+                    sums = self._slots.by_value(weights, number, slots)
                     tables[number] = tables[number].at[:, asking].add(sums)
         self._by_value.append(mpc.concatenate(tables).swapaxes(0, 1))
         return self._by_value[-1]
@@ -77,20 +69,15 @@ class LinkedCounts:
 
     def _members(self, paths: Array) -> Iterator[tuple[slice, mpc.Shares]]:
         """Some slots at a time, and shares of 1 or 0 by slot, node and class."""
-        s, size, depth = self._s, len(self._slots.passes), paths.shape[1]
+        s, size, depth = self._s, self._slots.size, paths.shape[1]
+        conditions = [
+            {number: np.arange(self.widths[number]) == value for number, value in path}
+            for path in paths.tolist()
+        ]
         for slots in mpc.tiles(size, _MEMBERS_AT_ONCE // (len(paths) * self._classes)):
             s.progress(f"Counts at depth {depth}", slots.start, size)
-            yield slots, self._slots.members(self._passes(paths, slots), slots)
+            yield slots, self._slots.members(conditions, slots, self._target)
         s.progress(f"Counts at depth {depth}", size, size)
-
-    def _passes(self, paths: Array, slots: slice) -> Array:
-        """By slot and node, whether it meets this holder's own conditions."""
-        passes = np.tile(self._slots.passes[slots], (len(paths), 1))
-        for row, path in zip(passes, paths.tolist(), strict=True):
-            for attribute, value in path:
-                if (indices := self._indices[attribute]) is not None:
-                    row &= indices[slots] == value
-        return passes.T
 
     def _zeros(self, *shape: int) -> mpc.Shares:
         return self._s.shares(np.zeros(shape, int), modulus=self._modulus)

@@ -1,14 +1,13 @@
 """ID3's public parameters: their defaults and limits."""
 
 import numbers
-from dataclasses import replace
 from typing import Any
 
 from mpc import InputError
-from protocols.frames.series import values_with_missing
 from protocols.release import Rules
+from protocols.release.rules import check_whole
 from protocols.schema.schema import Schema
-from protocols.trees.inputs import check_schema, check_whole
+from protocols.trees.inputs import MAX_ROWS, check_cohort, check_schema
 from protocols.xlnx import METHODS
 
 USUAL_MIN_ROWS = 20
@@ -52,33 +51,20 @@ def checked_parameters(
         raise InputError(f"With {xlnx}, `delta=` is from {LEAST_DELTA[xlnx]:g} to 1 bit.{hint}")
     if min_rows is None and schema.linked:
         min_rows = LINKED_MIN_ROWS
-    if cohort not in ("both", schema.target_holder):
-        raise InputError(
-            "`cohort=` is both, or for linked data the holder of the class, since anyone else's "
-            "unlinked people have none."
-        )
+    check_cohort(schema, cohort)
     Rules(min_cell, round_to)
     return {
-        "max_rows": check_whole("max_rows", max_rows, 1),
-        "max_depth": None if max_depth is None else check_whole("max_depth", max_depth, 0),
-        "min_rows": None if min_rows is None else check_whole("min_rows", min_rows, 1),
+        "max_rows": check_whole("max_rows", max_rows, 1, MAX_ROWS),
+        "max_depth": None
+        if max_depth is None
+        else check_whole("max_depth", max_depth, 0, MAX_ROWS),
+        "min_rows": None if min_rows is None else check_whole("min_rows", min_rows, 1, MAX_ROWS),
         "xlnx": xlnx,
         "delta": float(delta),
         "probabilities": bool(probabilities),
         "min_cell": int(min_cell),
         "round_to": int(round_to),
     }
-
-
-def for_cohort(schema: Schema, cohort: str) -> Schema:
-    """With a branch `?` in each of the other holder's columns, for those without a link."""
-    attributes = [
-        each
-        if cohort in ("both", each.holder)
-        else replace(each, values=values_with_missing(each.values))
-        for each in schema.attributes
-    ]
-    return replace(schema, attributes=tuple(attributes))
 
 
 def _check_schema(schema: Schema) -> None:

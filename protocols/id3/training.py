@@ -12,26 +12,25 @@ Costs:  for each split, x·ln x once for each value of each unused attribute, an
         also a few bytes for each slot, split and attribute.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.frames import Cohort, Frame
+from protocols.frames import Cohort
 from protocols.id3.counts import Counts, PooledCounts
 from protocols.id3.declaration import declaration
 from protocols.id3.linked import LinkedCounts
-from protocols.id3.options import DEFAULT_DELTA, checked_parameters, for_cohort, pooled_min_rows
+from protocols.id3.options import DEFAULT_DELTA, checked_parameters, pooled_min_rows
 from protocols.id3.probabilities import percentages
 from protocols.id3.scoring import LABEL, best_attributes, leaves
 from protocols.release import People, Rules, linked_people, pooled_people
-from protocols.release.people import whom_counted
 from protocols.release.rules import MIN_CELL, ROUND_TO
 from protocols.schema.rows import Rows, load_rows
 from protocols.schema.schema import Schema
-from protocols.trees.inputs import DEFAULT_MAX_ROWS, too_few_rows
+from protocols.trees.inputs import DEFAULT_MAX_ROWS, Examples, for_cohort, too_few_rows
 from protocols.trees.nodes import MAX_NODES, Leaf, Node, Split
 from protocols.trees.tree import Tree
 
@@ -105,9 +104,36 @@ def train(
         tree = mpc.run_local(train, alice="a.csv", bob="b.csv", public=public)["alice"]
     """
     min_rows = min_rows or pooled_min_rows(probabilities, s.is_local)
-    rules = Rules(min_cell, round_to)
-    counts, people = _start(s, rows, schema, cohort, max_rows, min_rows, rules)
-    schema = for_cohort(schema, cohort)
+    data = rows if rows.half is None else Examples.linked(s, rows, schema, cohort)
+    return grow(
+        s,
+        data,
+        for_cohort(schema, cohort),
+        Rules(min_cell, round_to),
+        max_rows=max_rows,
+        max_depth=max_depth,
+        min_rows=min_rows,
+        xlnx=xlnx,
+        delta=delta,
+        probabilities=probabilities,
+    )
+
+
+def grow(
+    s: mpc.Session,
+    data: Rows | Examples,
+    schema: Schema,
+    rules: Rules,
+    *,
+    max_rows: int,
+    max_depth: int | None,
+    min_rows: int,
+    xlnx: str,
+    delta: float,
+    probabilities: bool,
+) -> Tree:
+    """What `train` does with this party's pooled rows, or with the people of a linked frame."""
+    counts, people = _start(s, data, schema, max_rows, min_rows, rules)
     attributes, classes = len(schema.attributes), len(schema.classes)
     last = attributes if max_depth is None else min(max_depth, attributes)
     top: dict[str, Node] = {}
@@ -153,35 +179,28 @@ def train(
         "probabilities": probabilities,
         **vars(rules),
     }
-    return Tree(schema.joined(), top[""], options, people)
+    return Tree(schema.joined(), top[""], options, people, schema.holders)
 
 
 def _start(
     s: mpc.Session,
-    rows: Rows,
+    data: Rows | Examples,
     schema: Schema,
-    cohort: Cohort,
     max_rows: int,
     min_rows: int,
     rules: Rules,
 ) -> tuple[Counts, People]:
     """The counts at the root, and whom they count. Refuses too few people for any label."""
-    if rows.half is not None:
-        frame = Frame.linked(s, rows, schema.columns, cohort, fetches=False)
-        counts = LinkedCounts(frame, schema, max_rows)
-        with s.section("people"):
-            linked = counts.class_counts(slice(1)).sum()
-            secret = linked.to_secret(mpc.UInt(counts.bound.bit_length()))
-            if people := linked_people(s, secret, min_rows, rules):
-                return counts, replace(people, whom=whom_counted(frame))
-        raise mpc.InputError(
-            f"Fewer people are linked than `min_rows={min_rows}`, so there is no tree. Check the "
-            "linkage. A lower `min_rows=` says more about single people."
-        )
     with s.section("people"):
-        if people := pooled_people(s, len(rows), min_rows, rules):
-            return PooledCounts(s, rows, schema, max_rows), people
-    raise too_few_rows(min_rows, s.is_local)
+        if isinstance(data, Examples):
+            people = linked_people(data.people, data.telling(), min_rows, rules)
+        else:
+            people = pooled_people(s, len(data), min_rows, rules)
+    if not people:
+        raise too_few_rows(min_rows, isinstance(data, Examples), s.is_local)
+    if isinstance(data, Examples):
+        return LinkedCounts(data, max_rows), people
+    return PooledCounts(s, data, schema, max_rows), people
 
 
 def _find_leaves(

@@ -53,6 +53,14 @@ def has_rare_category(
     return is_rare
 
 
+def has_rare_class(frame: Frame, target: Series, least: int) -> mpc.Secret:
+    """Whether a class occurs in fewer than `least` people, or fewer than two occur at all."""
+    counts = counts_that_matter(Groups(frame, [target]))
+    occurs = counts > 0
+    is_rare: mpc.Secret = (occurs & (counts < least)).any() | (occurs.sum(axis=1) < 2).any()
+    return is_rare
+
+
 def has_rare_numbers(frame: Frame, numbers: Sequence[Series], rules: Rules) -> mpc.Secret:
     """Whether in any column all but a few people have one number. It is a rare category then."""
     unusual = [each.unusual() for each in numbers]

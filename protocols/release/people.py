@@ -7,7 +7,7 @@ import mpc
 from protocols.frames import Frame, Groups
 from protocols.frames.groups import COUNT
 from protocols.frames.series import Series
-from protocols.release.counts import WITHHELD, as_count, counts_that_matter, open_counts
+from protocols.release.counts import WITHHELD, counts_that_matter, open_counts
 from protocols.release.rules import Rules, first_that_holds
 
 Whom = Literal["pooled", "linked", "alice", "bob"]
@@ -113,18 +113,20 @@ def pooled_people(s: mpc.Session, rows: int, least: int, rules: Rules) -> People
     return People("pooled", about(s, total, rules, fewer < rules.min_cell))
 
 
-def linked_people(s: mpc.Session, linked: mpc.Secret, least: int, rules: Rules) -> People | None:
-    """The linked people, or None if they are fewer than `least`. Nothing else is opened then.
+def linked_people(frame: Frame, telling: Frame, least: int, rules: Rules) -> People | None:
+    """A linked frame's people, or None if they are too few. Nothing else is opened then.
 
     Their number is opened even where it is nearly all of a holder's rows. Unlike a table's cell it
     cannot be small, so to withhold it would say the same.
 
     Args:
-        linked: The number of people who are in both tables.
+        telling: Those of them who must be at least `least`: all, or those who are linked.
     """
-    if first_that_holds(s, as_count(linked) < least) is not None:
+    count = Groups(frame, []).counts()
+    fewest = count if telling is frame else Groups(telling, []).counts()
+    if first_that_holds(frame.s, fewest < least) is not None:
         return None
-    return People("linked", about(s, linked, rules))
+    return people_of(frame, about(frame.s, count, rules))
 
 
 def about(

@@ -12,6 +12,17 @@ MIN_CELL, ROUND_TO = 8, 5
 _LARGEST = 1_000_000
 
 
+class TooFew(mpc.InputError):
+    """The people are too few for a result. Both parties get this error, with the same message."""
+
+
+def check_whole(option: str, value: object, least: int, most: int) -> int:
+    """The value of an option, which must be a whole number in a range."""
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise mpc.InputError(f"`{option}=` is a whole number from {least} to {most:,}.")
+    return int(value)
+
+
 @dataclass(frozen=True)
 class Rules:
     """The rules that both parties agreed on.
@@ -30,8 +41,7 @@ class Rules:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= _LARGEST:
-                raise mpc.InputError(f"`{name}=` is a whole number from 1 to {_LARGEST:,}.")
+            check_whole(name, value, 1, _LARGEST)
 
     @property
     def people_for_mean(self) -> int:

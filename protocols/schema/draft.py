@@ -97,7 +97,7 @@ def draft_tables(
         raise InputError(" ".join([f"No column is left {purpose}.", *notes[:5]]))
     schema = Schema("", (), attributes, linked=linked)
     if target:
-        may_be_number = choices.numeric_target and not linked
+        may_be_number = choices.numeric_target
         schema, found[target] = _with_outcome(schema, tables, requests[target], may_be_number)
         notes += found[target].notes
     check_shared_codes(tables, [each.name for each in schema.typed_columns], choices)

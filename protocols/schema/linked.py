@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from mpc import InputError
 from protocols.linked import Linked
-from protocols.schema.attribute import Attribute
 from protocols.schema.choices import DraftOptions
 from protocols.schema.column import HOLDERS, split_holder
 from protocols.schema.draft import Draft, draft_tables
@@ -99,7 +99,10 @@ def draft_parts(
         if isinstance(part, Schema):
             kept = [each for each in part.columns if each.name not in own.drop]
             schema = Schema("", (), kept, linked=True)
-            schema = schema.with_target(own_target) if own_target else schema
+            if part.scale and own_target == part.target:
+                schema = replace(schema, outcome=part.outcome, center=part.center, scale=part.scale)
+            elif own_target:
+                schema = schema.with_target(own_target)
             drafts.append(Draft(schema.adjusted(own, own_target if own.event else None), [], []))
         else:
             needed = _own(map(headers.only, columns or ()), side)
@@ -122,7 +125,7 @@ class _Headers:
 
     def __init__(self, parts: Sequence[Table | Schema]) -> None:
         self._names = [
-            [each.name for each in part.columns] if isinstance(part, Schema) else part.names
+            [each.name for each in part.typed_columns] if isinstance(part, Schema) else part.names
             for part in parts
         ]
         self._indexes = [Names(names) for names in self._names]
@@ -201,17 +204,21 @@ def _drafted_target(parts: Sequence[Table | Schema]) -> str | None:
 
 def _unite(drafts: Sequence[Schema]) -> Schema:
     """Alice's columns and then bob's. A name that both have gets its holder's before it."""
-    keys = [{name_key(column.name) for column in draft.columns} for draft in drafts]
+    keys = [{name_key(column.name) for column in draft.typed_columns} for draft in drafts]
     shared = keys[0] & keys[1]
 
-    def held(column: Attribute, holder: str) -> Attribute:
-        is_unclear = name_key(column.name) in shared or column.name.startswith(f"{holder}:")
-        name = f"{holder}:{column.name}" if is_unclear else column.name
-        return column.with_details(name=name, holder=holder)
+    def held(name: str, holder: str) -> dict[str, Any]:
+        is_unclear = name_key(name) in shared or name.startswith(f"{holder}:")
+        return {"name": f"{holder}:{name}" if is_unclear else name, "holder": holder}
 
-    columns, target = [], None
-    for holder, draft in zip(HOLDERS, drafts, strict=True):
-        columns += [held(column, holder) for column in draft.columns]
-        target = columns[-1].name if draft.target else target
-    schema = Schema("", (), columns, linked=True)
-    return schema.with_target(target) if target else schema
+    sides = list(zip(HOLDERS, drafts, strict=True))
+    attributes = [
+        each.with_details(**held(each.name, holder))
+        for holder, draft in sides
+        for each in draft.attributes
+    ]
+    for holder, draft in sides:
+        if draft.outcome:
+            outcome = replace(draft.outcome, **held(draft.target, holder))
+            return replace(draft, outcome=outcome, attributes=tuple(attributes))
+    return Schema("", (), attributes, linked=True)

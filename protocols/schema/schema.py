@@ -1,6 +1,6 @@
 """The public description of a table, on which both parties agree before they compute."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -65,10 +65,9 @@ class Schema:
             outcome = Column(outcome, "number" if is_number else "category") if outcome else None
         if scale is not None or center:
             check_scale(center, scale)
-            if classes or linked or not outcome or outcome.type != "number":
+            if classes or not outcome or outcome.type != "number":
                 raise InputError(
-                    "A `scale` is for a target that is a number, has no `classes`, and is not in "
-                    "linked data."
+                    "A `scale` is for a target that is a number, and has no `classes`."
                 )
         elif outcome:
             check_texts(classes, "classes", MAX_CLASSES)
@@ -178,6 +177,20 @@ class Schema:
         if self.scale:
             return replace(self, outcome=target.typed, attributes=tuple(attributes))
         return with_classes(target, attributes, self.linked)
+
+    @property
+    def holders(self) -> dict[str, str]:
+        """By name, who holds each column of linked data."""
+        return {each.name: each.holder for each in self.typed_columns if each.holder}
+
+    def held(self, holders: Mapping[str, str]) -> "Schema":
+        """The reverse of `joined`: the schema of linked data in which these hold the columns."""
+        return replace(
+            self,
+            outcome=self.outcome and replace(self.outcome, holder=holders[self.target]),
+            attributes=tuple(a.with_details(holder=holders[a.name]) for a in self.attributes),
+            linked=True,
+        )
 
     def joined(self) -> "Schema":
         """The schema of a table that has both holders' columns."""

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import numbers
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, get_args
 
@@ -100,8 +99,3 @@ def check_cohort(is_linked: bool, cohort: object) -> None:
         raise mpc.InputError(f"`cohort=` is alice, bob or both, not {cohort!r}.")
     if cohort != "both" and not is_linked:
         raise mpc.InputError("`cohort=` is for linked data. Give the alignment too, as `linked=`.")
-
-
-def check_whole(option: str, value: object, least: int, most: int) -> None:
-    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
-        raise mpc.InputError(f"`{option}=` is a whole number from {least} to {most:,}.")

@@ -54,6 +54,7 @@ class BoostedTrees(Model):
         trees: Each a `BinarySplit`, or a leaf's tuple of numbers.
         options: Those that they were trained with.
         people: Whom they were trained on.
+        holders: By name, who held each column of linked data.
 
     Example:
         model = BoostedTrees(schema, [BinarySplit("Wind", ("Strong",), (-1.0,), (1.0,))])
@@ -64,6 +65,7 @@ class BoostedTrees(Model):
     trees: tuple[BinaryNode, ...] = field(repr=False)
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
     people: People | None = field(default=None, compare=False)
+    holders: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "trees", tuple(self.trees))
@@ -86,13 +88,12 @@ class BoostedTrees(Model):
         with file.naming_errors():
             if file.trees is None:
                 raise InputError("It has no list of boosted `trees`. Tree.load opens an ID3 tree.")
-            return cls(
-                file.schema, tuple(map(binary.from_entry, file.trees)), file.options, file.people
-            )
+            trees = tuple(map(binary.from_entry, file.trees))
+            return cls(file.schema, trees, file.options, file.people, file.holders)
 
     def save(self, path: FilePath) -> None:
         """Write a model file with one tree a line, whole or not at all."""
-        write_model(path, self.schema, self.options, self.people, self._pieces())
+        write_model(path, self, self._pieces())
 
     def _pieces(self) -> Iterator[str]:
         for number, root in enumerate(self.trees):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import ijson
 import msgspec
@@ -22,9 +22,10 @@ from protocols.schema.schema import (
     to_entries,
 )
 from protocols.tables.text import quoted
+from protocols.trees.model import Model
 from protocols.trees.nodes import MAX_NODES, Leaf, Node, Split, check_nodes, walk
 
-FORMAT = 3
+FORMAT = 4
 MAX_TREE_BYTES = 500_000_000
 # Indentation without end would make the file's size grow with the square of the depth.
 _DEEPEST_INDENT = 20
@@ -41,6 +42,7 @@ class _Content(msgspec.Struct, forbid_unknown_fields=True):
     format: int = 1
     options: dict[str, str | int | float | bool | None] = {}
     people: People | None = None
+    holders: dict[str, Literal["alice", "bob"]] = {}
     root: Any = None
     trees: list[Any] | None = None
 
@@ -64,6 +66,7 @@ class ModelFile:
     schema: Schema
     options: dict[str, Any]
     people: People | None
+    holders: Mapping[str, str]
     root: object
     trees: list[Any] | None
 
@@ -91,7 +94,10 @@ def read_model(path: FilePath) -> ModelFile:
     if (parts.root is None) == (parts.trees is None):
         raise InputError(f"{path} is not a tree file: it must have either `root` or `trees`.")
     schema = from_entries(parts.schema, str(path))
-    return ModelFile(path, schema, parts.options, parts.people, parts.root, parts.trees)
+    if parts.holders and parts.holders.keys() != {each.name for each in schema.typed_columns}:
+        raise InputError(f"{path}: `holders` must name each of the schema's columns, and no other.")
+    options, people = parts.options, parts.people
+    return ModelFile(path, schema, options, people, parts.holders, parts.root, parts.trees)
 
 
 def read_root(file: ModelFile) -> Node:
@@ -163,19 +169,14 @@ def _nodes(root: object, schema: Schema) -> Node:
     return top[""]
 
 
-def write_model(
-    path: FilePath,
-    schema: Schema,
-    options: Mapping[str, Any],
-    people: People | None,
-    body: Iterable[str],
-) -> None:
+def write_model(path: FilePath, model: Model, body: Iterable[str]) -> None:
     """Replace `path` with a model, whose nodes are the pieces of `body`."""
     head = {
         "format": FORMAT,
-        "schema": to_entries(schema.joined()),
-        "options": dict(options),
-        "people": msgspec.to_builtins(people),
+        "schema": to_entries(model.schema.joined()),
+        "options": dict(model.options),
+        "people": msgspec.to_builtins(model.people),
+        "holders": dict(model.holders),
     }
     with replacing(path) as draft:
         with draft.open("w", encoding="utf-8", newline="\n") as file:

@@ -1,13 +1,14 @@
 """What every trained model offers, whether it is one tree or many."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mpc import InputError
+from mpc.files import FilePath
 from protocols.release import People
 from protocols.schema.schema import Schema
 from protocols.tables import ReadOptions, Source
@@ -19,8 +20,11 @@ class Model(ABC):
     """A trained model, with the schema that says how to read a row."""
 
     schema: Schema
+    options: Mapping[str, Any]
     people: People | None
     """Whom it was trained on, unless it was made by hand or saved by an earlier release."""
+    holders: Mapping[str, str]
+    """By name, who held each column, if it was trained on linked data."""
 
     def predict(self, source: Source, *, options: ReadOptions | None = None) -> list[Any]:
         """The class or number of each row. It warns of values that the schema does not list.
@@ -62,6 +66,10 @@ class Model(ABC):
         self, source: Source, *, all_columns: bool = False, options: ReadOptions | None = None
     ) -> Prediction:
         """All that the model says of a table, which needs only the columns that it splits on."""
+
+    @abstractmethod
+    def save(self, path: FilePath) -> None:
+        """Write its file, whole or not at all."""
 
     @abstractmethod
     def captioned(self) -> list[Node]:

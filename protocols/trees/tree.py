@@ -25,6 +25,7 @@ class Tree(Model):
         root: A `Split` or a `Leaf`.
         options: Those that it was trained with.
         people: Whom it was trained on.
+        holders: By name, who held each column of linked data.
 
     Example:
         tree = Tree(schema, Split("Wind", {"Strong": Leaf("No"), "Weak": Leaf("Yes")}))
@@ -36,6 +37,7 @@ class Tree(Model):
     root: Node
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)
     people: People | None = field(default=None, compare=False)
+    holders: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def load(cls, path: FilePath) -> "Tree":
@@ -45,12 +47,12 @@ class Tree(Model):
     @classmethod
     def from_file(cls, file: ModelFile) -> "Tree":
         """The tree in a file that has been read."""
-        return cls(file.schema, read_root(file), file.options, file.people)
+        return cls(file.schema, read_root(file), file.options, file.people, file.holders)
 
     def save(self, path: FilePath) -> None:
         """Write a tree file, whole or not at all."""
         self.check()
-        write_model(path, self.schema, self.options, self.people, root_pieces(self.root))
+        write_model(path, self, root_pieces(self.root))
 
     def text(self, max_depth: int | None = None) -> str:
         """The tree in Weka's layout, safe to print, without a final line break."""

@@ -42,6 +42,26 @@ def test_against_numpy(owner, modulus, shape, length, monkeypatch):
     assert len({(run.cost.bytes, run.cost.rounds) for run in runs}) == 1
 
 
+@pytest.mark.counts
+def test_bins_take_their_ots_once_and_fresh_pads_for_each_sum():
+    keys = np.arange(30_000) % 7
+    weights = [np.arange(60_000).reshape(-1, 2), np.zeros(30_000, int), np.zeros(30_000, int)]
+
+    def program(s):
+        bins = s.bins(keys if s.me == "bob" else None, 7, owner="bob")
+        sums = [bins.sums(s.shares(each * (s.me == "alice"))) for each in weights]
+        with pytest.raises(mpc.InputError, match="have 30,000 keys"):
+            bins.sums([1, 2])
+        return [s.reveal(each) for each in sums], [each.local for each in sums]
+
+    run = mpc.run_local(as_protocol(program))
+    (first, *zeros), shares = run["bob"]
+    assert np.array_equal(first, [weights[0][key::7].sum(axis=0) for key in range(7)])
+    assert not np.any(zeros)
+    assert (shares[1] != shares[2]).all()
+    assert run.cost.ots < 8 * 30_000
+
+
 def test_weights_may_be_fractions_secret_or_public():
     def program(s):
         kinds = s.shares([0.25, 1, 2], scale=4), s.constant([1, 2, 3], mpc.UInt(2)), [1, 1, 1]
@@ -95,10 +115,10 @@ def test_a_row_is_hidden_by_the_pad_that_the_owner_lacks(monkeypatch):
     assert owner_cannot_unmask(monkeypatch)
     receive = histogram.receive
 
-    def chooses_nothing(receiver, ring, chosen, own, groups):
+    def chooses_nothing(receiver, *given):
         real = receiver.correlated
         receiver.correlated = lambda choices: real(0 * choices)
-        return receive(receiver, ring, chosen, own, groups)
+        return receive(receiver, *given)
 
     monkeypatch.setattr(histogram, "receive", chooses_nothing)
     assert not owner_cannot_unmask(monkeypatch)

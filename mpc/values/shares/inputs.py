@@ -162,7 +162,13 @@ def private_product(
 
 
 def private_bincount(
-    context: Context, keys: object, is_owner: bool, weights: object, length: int, step: str
+    context: Context,
+    keys: object,
+    is_owner: bool,
+    weights: object,
+    length: int,
+    step: str,
+    kept: list[Array] | None = None,
 ) -> Shares:
     """The sum of the rows of `weights` with each of one party's keys."""
     y = weights if isinstance(weights, Shares) else _as_shares(context, weights)
@@ -170,8 +176,8 @@ def private_bincount(
     y = confined("bincount", y, Interval(0, len(y))) if y.ndim else y
     if y._invalid is not None:
         with overflow.unless_invalid([y._invalid]):
-            sums = private_bincount(context, keys, is_owner, bare(y), length, step)
-        counts = private_bincount(context, keys, is_owner, np.isnan(y), length, step)
+            sums = private_bincount(context, keys, is_owner, bare(y), length, step, kept)
+        counts = private_bincount(context, keys, is_owner, np.isnan(y), length, step, kept)
         return mark(sums, counts != 0)
     length, columns = whole(length, "length", 1, MAX_GROUPS), math.prod(y.shape[1:])
     if not y.ndim or length * columns > MAX_PRODUCTS:
@@ -184,7 +190,9 @@ def private_bincount(
         raise InputError(f"s.bincount needs {len(y):,} keys, as many as weights, below {length:,}.")
     made = context.begin_source(step, length, y._fingerprint)
     rows = y._data.reshape(len(y), columns)
-    local = context.backend.sums_by_private_key(y._ring, own if is_owner else None, rows, length)
+    local = context.backend.sums_by_private_key(
+        y._ring, own if is_owner else None, rows, length, kept
+    )
     bounds = y._bounds * Interval(0, len(y))
     sums = y._new(local.reshape(length, *y._data.shape[1:]), bounds, made)
     if not context.checks_overflow:

@@ -17,6 +17,7 @@ from protocols.release.fits import (
     open_log_likelihood,
 )
 from protocols.release.people import about, count_events, count_left_out, count_people
+from protocols.release.rules import check_whole
 from protocols.statistics import declarations, inputs
 from protocols.statistics.regression import failures
 from protocols.statistics.regression.cox import Cox
@@ -168,7 +169,7 @@ class Model:
     def _check_options(self) -> None:
         if self.kind not in get_args(Kind):
             raise mpc.InputError(f"A model is {listing(get_args(Kind))}, not {self.kind!r}.")
-        inputs.check_whole("max_steps", self.max_steps, 2, 100)
+        check_whole("max_steps", self.max_steps, 2, 100)
         for option, kind in (
             ("exposure", "poisson"),
             ("time", "cox"),

@@ -1,11 +1,12 @@
-"""Private gradient boosting: many small trees from two parties' rows.
+"""Private gradient boosting: many small trees from two parties' rows or columns.
 
 training      the protocol, tree by tree and level by level
 options       its public parameters: their defaults and limits
 gain          its secure choice of a split
 leaves        its secure values of the leaves
-loss          what each party computes in the clear for each of its own rows
-histograms    the sums of that, by node and candidate
+loss          the derivatives of each row, in the clear and on shares
+histograms    their sums by node and candidate, and those of pooled rows
+linked        those of linked columns
 candidates    the splits that a schema allows
 """
 

@@ -38,18 +38,18 @@ class Candidates:
         start, stop, gap_start, gap_stop = (running[:, ends] for ends in self._ends)
         return np.asarray(stop - start + gap_stop - gap_start)
 
-    def goes_left(self, candidate: int) -> Array:
-        """For each value of the candidate's attribute, whether it is on the left side."""
-        number = self.attributes[candidate]
+    def condition(self, candidate: int) -> tuple[int, Array]:
+        """The number of the candidate's attribute, and whether each value is on the left side."""
+        number = int(self.attributes[candidate])
         values = np.arange(self.first[number], self.first[number + 1])
         start, stop, gap_start, gap_stop = (ends[candidate] for ends in self._ends)
-        return np.asarray(np.isin(values, np.r_[start:stop, gap_start:gap_stop]))
+        return number, np.isin(values, np.r_[start:stop, gap_start:gap_stop])
 
     def describe(self, candidate: int) -> tuple[str, tuple[str, ...]]:
         """The candidate's attribute, and the values on its left side."""
-        attribute = self._schema.attributes[self.attributes[candidate]]
-        left = np.flatnonzero(self.goes_left(candidate))
-        return attribute.name, tuple(attribute.values[i] for i in left)
+        number, is_left = self.condition(candidate)
+        attribute = self._schema.attributes[number]
+        return attribute.name, tuple(attribute.values[i] for i in np.flatnonzero(is_left))
 
 
 def _left_sides(attribute: Attribute) -> Iterator[tuple[int, int, bool]]:

@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 import mpc
-from protocols.trees.boost.histograms import Sums
+from protocols.trees.boost.histograms import Sums, shared
 from protocols.trees.boost.loss import Bounds
 
 _STEP_BITS = 16  # the fraction bits of G/H
@@ -39,9 +39,9 @@ def best_candidates(s: mpc.Session, left: Sums, whole: Sums, bounds: Bounds) -> 
         deviations = _deviations(s, left, whole, bounds)
     with s.section("gains"):
         width = mpc.UInt((bounds.hessian + bounds.unit).bit_length())
-        sides = s.shares(np.stack([left.hessians, whole.hessians - left.hessians]))
+        sides = shared(s, np.stack([left.hessians, whole.hessians - left.hessians]))
         hessians = (sides + bounds.unit).to_secret(width)
-        is_allowed = _has_enough_rows(s, left, whole, bounds.min_rows)
+        is_allowed = _has_enough_rows(s, left, whole, bounds)
         scores = _score(deviations, hessians[0], hessians[1], is_allowed)
     with s.section("argmax"):
         best: mpc.Secret = scores.max(axis=2).argmax(axis=1)
@@ -52,10 +52,10 @@ def _deviations(s: mpc.Session, left: Sums, whole: Sums, bounds: Bounds) -> mpc.
     """⌊D/2⌋, whose size then fits 32 bits under the default bound on rows."""
     # |D| is at most the greater of |Gₗ| and |Gᵣ|, but for the rounding of G/H.
     width = mpc.Int(((bounds.gradient << _STEP_BITS) + bounds.hessian).bit_length() + 1)
-    gradient = s.shares(whole.gradients << _STEP_BITS).to_secret(width)
-    hessian = s.shares(whole.hessians).to_secret(mpc.UInt(bounds.hessian.bit_length()))
+    gradient = shared(s, whole.gradients << _STEP_BITS).to_secret(width)
+    hessian = shared(s, whole.hessians).to_secret(mpc.UInt(bounds.hessian.bit_length()))
     step = (gradient // hessian).to_shares()
-    centred = s.shares(left.gradients << _STEP_BITS) - step * s.shares(left.hessians)
+    centred = shared(s, left.gradients << _STEP_BITS) - step * shared(s, left.hessians)
     # With D = λ/16, no split has a gain of about 2⁻⁸, which a real one must beat.
     least = (np.arange(centred.shape[1]) == 0)[:, None] * (bounds.unit << _STEP_BITS - 4)
     exact = (centred + least).to_secret(width)
@@ -63,11 +63,13 @@ def _deviations(s: mpc.Session, left: Sums, whole: Sums, bounds: Bounds) -> mpc.
     return halved.astype(mpc.Int(width.bits - _STEP_BITS - 1))
 
 
-def _has_enough_rows(s: mpc.Session, left: Sums, whole: Sums, min_rows: int) -> mpc.Secret:
-    """Whether both sides have `min_rows`. Each party first cuts its counts off there."""
-    own = np.minimum([left.rows, whole.rows - left.rows], min_rows)
-    own[:, :, 0] = min_rows
-    enough = s.shares(own).to_secret(mpc.UInt((2 * min_rows).bit_length())) >= min_rows
+def _has_enough_rows(s: mpc.Session, left: Sums, whole: Sums, bounds: Bounds) -> mpc.Secret:
+    """Whether both sides have `min_rows`. A party can first cut its own counts off there."""
+    own, least, most = np.stack([left.rows, whole.rows - left.rows]), bounds.min_rows, bounds.rows
+    if bounds.has_own_counts:
+        own, most = np.minimum(own, least), 2 * least
+    own[:, :, 0] = least * (s.me == s.parties[0])
+    enough = shared(s, own).to_secret(mpc.UInt(most.bit_length())) >= least
     return enough[0] & enough[1]
 
 

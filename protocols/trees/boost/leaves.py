@@ -8,12 +8,11 @@ import numpy as np
 
 import mpc
 from mpc.typing import Array
-from protocols.trees.boost.histograms import Sums
-from protocols.trees.boost.loss import Bounds
+from protocols.trees.boost.histograms import Sums, shared
+from protocols.trees.boost.loss import MAX_STEP, ONE, ONE_BITS, Bounds
 from protocols.trees.boosted import LEAF_BITS
 
 _RATE_BITS = 16
-_MAX_STEP = 2 << LEAF_BITS
 _SMOOTHING = 128
 _REAL = mpc.Fixed(64, 24)
 _VALUE = mpc.Int(16)
@@ -23,29 +22,36 @@ def newton_steps(s: mpc.Session, sums: Sums, rate: float, bounds: Bounds) -> mpc
     """rate·G/(H + λ), and at most 2 either way."""
     width = mpc.Int(bounds.gradient.bit_length() + LEAF_BITS + 3)
     # With one more bit, adding 1 and halving rounds to the nearest.
-    scaled = s.shares(sums.gradients * round(rate * 2**_RATE_BITS))
+    scaled = shared(s, sums.gradients * round(rate * 2**_RATE_BITS))
     numerator = scaled.to_secret(mpc.Int(width.bits + _RATE_BITS)) >> _RATE_BITS - LEAF_BITS - 1
-    hessians = s.shares(sums.hessians) + bounds.unit
+    hessians = shared(s, sums.hessians) + bounds.unit
     denominator = hessians.to_secret(mpc.UInt((bounds.hessian + bounds.unit).bit_length()))
     steps = (numerator.astype(width) // denominator + 1) >> 1
-    return _if_enough_rows(s, steps.clip(-_MAX_STEP, _MAX_STEP), sums.rows, bounds)
+    return _if_enough_rows(s, steps.clip(-MAX_STEP, MAX_STEP), sums.rows, bounds)
 
 
 def first_values(
-    s: mpc.Session, sums: Sums, by_class: Array | None, rate: float, bounds: Bounds
+    s: mpc.Session, sums: Sums, classes: int, rate: float, bounds: Bounds
 ) -> mpc.Secret:
     """rate·(what fits the leaf's rows best) + (1 − rate)·(what fits all rows best).
 
     So the first tree holds the model's starting point, which is not opened by itself.
-    `by_class[leaf, class]` counts this party's rows, unless the target is a number.
+    A target that is a number has no `classes`.
     """
-    if by_class is None:
+    if not classes:
         best = _means(s, _with_total(sums.gradients), _with_total(sums.hessians))
     else:
-        best = _log_odds(s, _with_total(by_class))
+        best = _log_odds(s, _with_total(_by_class(sums, classes)))
     weight, shift = round(rate * 2**_RATE_BITS), _RATE_BITS + _REAL.fraction - LEAF_BITS
     mixed = best[:-1] * weight + best[-1] * (2**_RATE_BITS - weight)
     return _if_enough_rows(s, (mixed + (1 << shift - 1)) >> shift, sums.rows, bounds)
+
+
+def _by_class(sums: Sums, classes: int) -> Array:
+    """`ONE` times the rows of each class. While all scores are 0, a row's gradient is
+    `ONE`·(1 for its class, or else 0) − `ONE`/`classes`, rounded."""
+    counts = sums.gradients + sums.rows * round(ONE / classes)
+    return np.hstack([sums.rows * ONE - counts, counts]) if classes == 2 else counts
 
 
 def _with_total(by_leaf: Array) -> Array:
@@ -54,7 +60,7 @@ def _with_total(by_leaf: Array) -> Array:
 
 def _means(s: mpc.Session, gradients: Array, hessians: Array) -> mpc.Secret:
     """2²⁴ times the mean target, which is G/H while every score is 0."""
-    total, weight = s.shares(np.stack([gradients, hessians])).to_secret(mpc.Int(_REAL.bits + 1))
+    total, weight = shared(s, np.stack([gradients, hessians])).to_secret(mpc.Int(_REAL.bits + 1))
     means: mpc.Secret = (total << _REAL.fraction) // weight
     return means
 
@@ -67,12 +73,16 @@ def _log_odds(s: mpc.Session, counts: Array) -> mpc.Secret:
     smoothed = counts * _SMOOTHING + counts.sum(axis=1, keepdims=True)
     if counts.shape[1] > 2:
         smoothed = np.column_stack([smoothed.sum(axis=1), smoothed])
-    logs = mpc.log(s.shares(smoothed).to_secret(_REAL)).view(mpc.Int(_REAL.bits))
+    whole = _REAL.bits - _REAL.fraction
+    rows = (shared(s, smoothed).to_secret(mpc.Int(whole + ONE_BITS)) >> ONE_BITS).astype(
+        mpc.Int(whole)
+    )
+    logs = mpc.log(rows.astype(_REAL)).view(mpc.Int(_REAL.bits))
     odds: mpc.Secret = logs[:, 1:] - logs[:, :1]
     return odds
 
 
 def _if_enough_rows(s: mpc.Session, values: mpc.Secret, rows: Array, bounds: Bounds) -> mpc.Secret:
-    enough = s.shares(rows).to_secret(mpc.UInt(bounds.rows.bit_length())) >= bounds.min_rows
+    enough = shared(s, rows).to_secret(mpc.UInt(bounds.rows.bit_length())) >= bounds.min_rows
     kept: mpc.Secret = mpc.where(enough, values.astype(_VALUE), 0)
     return kept

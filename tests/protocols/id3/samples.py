@@ -1,7 +1,5 @@
 """Tables for ID3, and their columns divided between two holders."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
@@ -41,19 +39,18 @@ def aligned(alices, bobs, rng):
 
 def by_columns(rows, holders, rng, unlinked=(0, 0)):
     """The schema, and each holder's columns: shuffled, and with rows that the other lacks."""
-    *columns, target = (
-        each.with_details(holder=who)
-        for each, who in zip(rows.schema.columns, holders, strict=True)
-    )
-    schema = replace(rows.schema, outcome=target.typed, attributes=columns, linked=True)
+    names = [each.name for each in rows.schema.typed_columns]
+    schema = rows.schema.held(dict(zip(names, holders, strict=True)))
     frames = []
     for holder, more in zip(HOLDERS, unlinked, strict=True):
         cells = {"id": [*map(str, range(len(rows))), *(f"{holder}{i}" for i in range(more))]}
-        for each, codes in zip(schema.columns, [*rows.codes, rows.classes], strict=True):
+        for each, codes in zip(schema.columns, [*rows.codes, rows.classes], strict=False):
             if each.holder == holder:
                 in_bins = [*each.cuts, each.cuts[-1] + 1] if each.cuts else []
                 texts = [*map(str, in_bins), *each.words]
                 cells[each.name] = [texts[c] for c in codes] + rng.choices(texts, k=more)
+        if schema.scale and schema.target_holder == holder:
+            cells[schema.target] = [*map(str, rows.numbers), *["7"] * more]
         frame = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         frames.append(frame.sample(fraction=1, shuffle=True, seed=1))
     ids = aligned(*(frame["id"].to_list() for frame in frames), rng)

@@ -154,7 +154,7 @@ def test_the_command_trains_a_tree_that_predicts(tmp_path):
     assert "born" in run(f"{line} -o tree.json --target", schema.target).stderr
     tree = Tree.load(tmp_path / "tree.json")
     assert tree.root == clear_id3(as_lists(tennis()), schema)
-    assert (tmp_path / "tree.json").read_text().startswith('{"format": 3')
+    assert (tmp_path / "tree.json").read_text().startswith('{"format": 4')
     assert "Accuracy: 1.0000 (14 of 14" in run("id3 predict tree.json joined.csv").stderr
     run("schema alice.csv bob.csv --linked --min-rows 1 -o s.toml")
     assert (
@@ -178,5 +178,5 @@ def test_a_cohorts_unlinked_people_take_the_branch_for_missing_values():
     labels = {value: leaf.label for value, leaf in tree.root.children.items()}
     assert labels == {"mild": "no", "severe": "yes", "?": "no"}
     assert (tree.people.whom, tree.people.about) == ("alice", 90)
-    with pytest.raises(mpc.InputError, match="holder of the class"):
+    with pytest.raises(mpc.InputError, match="holder of the target"):
         mpc.simulate(train, **tables, public={**public, "cohort": "bob"})

@@ -30,7 +30,7 @@ def test_an_older_file_is_saved_whole_in_the_current_format(name, tmp_path):
     model = replace(load_model(STORED / name), people=People("linked", 235))
     assert copy.deepcopy(model) == model
     model.save(tmp_path / name)
-    assert (tmp_path / name).read_text().startswith('{"format": 3,')
+    assert (tmp_path / name).read_text().startswith('{"format": 4,')
     again = load_model(tmp_path / name)
     assert (again, again.options, again.people) == (model, model.options, model.people)
 
@@ -53,7 +53,7 @@ def test_an_older_file_is_saved_whole_in_the_current_format(name, tmp_path):
         ("boosted", "80.0", "0", "`scale` must be from"),
         ("boosted", "80.0", '"80"', "scale"),
         ("boosted", '"trees": 2', '"trees": []', "got `array` - at `..options"),
-        ("boosted", '"format": 2', '"format": 4', "Upgrade"),
+        ("boosted", '"format": 2', '"format": 5', "Upgrade"),
         ("tree-probabilities", "[0.9, 0.1]", "[0.9]", "one from 0 to 1 for every class"),
         ("tree-probabilities", "[0.9, 0.1]", "[2, 0]", "one from 0 to 1 for every class"),
         ("tree-probabilities", "[0.9, 0.1]", "[[], 0]", "node of the wrong form"),

@@ -72,3 +72,13 @@ def test_boosting():
     enough = people(16_000, 0)
     model = between_sites(boost.train, public, **divided(enough, 8_000))["alice"]
     assert advantage(model, part(enough, slice(8_000, None))) < 0.04
+
+
+def test_linked_boosting():
+    """Alice has the columns and bob the label. 8,000 linked people are the fewest that get the
+    default size, whose model is the clear reference's."""
+    schema, inputs = by_columns(people(7_999, 0), ["alice"] * COLUMNS + ["bob"], random.Random(0))
+    with pytest.raises(mpc.InputError, match="Fewer than 8,000 people are linked"):
+        between_sites(boost.train, {"schema": schema}, **inputs)
+    samples = [people(8_000, seed) for seed in range(3)]
+    assert max(advantage(reference.train(rows), rows) for rows in samples) <= 0.06

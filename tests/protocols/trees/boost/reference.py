@@ -39,13 +39,14 @@ def left_sides(attribute):
 def derivatives(rows, scores, unit):
     schema, scores = rows.schema, scores / 256
     if schema.scale:
-        g = ((rows.numbers - schema.center) / schema.scale)[:, None] - scores
+        g = np.rint((rows.numbers - schema.center) / schema.scale * 256)[:, None] / 256 - scores
         h = np.ones_like(g)
     else:
         if len(schema.classes) == 2:
             p, y = 1 / (1 + np.exp(-scores)), rows.classes[:, None]
         else:
-            p = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+            weights = np.rint(np.exp(scores - scores.max(axis=1, keepdims=True)) * 2**20)
+            p = np.floor(weights * 4096 / weights.sum(axis=1, keepdims=True) + 0.5) / 4096
             y = np.eye(len(schema.classes))[rows.classes]
         g, h = y - p, p * (1 - p)
     g, h = np.rint(g * unit).clip(-4096, 4096), np.rint(h * unit).clip(1)
