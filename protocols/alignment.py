@@ -23,8 +23,8 @@ from protocols.tables.text import counted, quoted
 
 __all__ = ["AlignedIds"]
 
-MAX_SLOTS = 20_000_000
-MAX_FILE_BYTES = 1_000_000_000
+MAX_SLOTS = 32_000_000
+MAX_FILE_BYTES = 2_000_000_000
 
 _HOLDERS = ("alice", "bob")
 _TOKEN = re.compile(r"[!-~]{1,128}")

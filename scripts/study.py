@@ -13,7 +13,7 @@ import mpc.cli
 from mpc.files import is_same, printable, write_text
 from mpc.files.parties import load_parties
 from protocols.alignment import AlignedIds
-from protocols.linkage.keys.encoding import MAX_ROWS
+from protocols.linkage.methods import MAX_RECORDS
 from protocols.schema import DraftOptions
 from protocols.schema.choices import SHARED_MIN_ROWS
 from protocols.schema.column import HOLDERS
@@ -127,7 +127,7 @@ def check_command(
 @click.option(
     "--rows",
     nargs=2,
-    type=click.IntRange(1, MAX_ROWS),
+    type=click.IntRange(1, MAX_RECORDS),
     metavar="A B",
     help="For --explain: give the traffic for so many rows of alice and of bob.",
 )

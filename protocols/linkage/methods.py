@@ -26,7 +26,7 @@ LISTS = ("all", "close", "nearest")
 
 MAX_FIELDS = 16
 MAX_PASSES = 8
-MAX_RECORDS = 10_000_000
+MAX_RECORDS = 16_000_000
 
 _RANGES = {"k": (2, 1024), "n": (1, 100), "length": (1, 64), "pool": (4, 8192), "sigma": (1, 8192)}
 _FARTHEST = 2**15
@@ -81,6 +81,12 @@ class Keys(ByField):
     """Compare the records that share a match key."""
 
     method: LiteralString = field(default="keys", init=False)
+    many: LiteralString | None = None
+    """The holder of whose records several may link to one of the other's."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("`many=`", self.many or "bob", HOLDERS)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from protocols.linkage.keys.plan import KeysPlan
-from protocols.linkage.keys.protocol import planned_work
 from protocols.study.plan import Study
 
 USUAL_SIZES = ((10_000, 10_000), (100_000, 300_000))
@@ -49,8 +48,7 @@ def estimated_bytes(
     if link:
         people = {"alice": rows[0], "bob": rows[1], "both": min(rows)}[link.cohort]
     if link and not stored_links:
-        work = planned_work(link.settings, rows, sum(rows).bit_length())
-        linkage = KeysPlan.of(rows, work, network).bytes
+        linkage = KeysPlan.of(link.settings, rows, network).bytes
     expressions = [*dict(study.derived).values(), *(each.where for each in study.exclusions)]
     aggregates = len(_AGGREGATE.findall(" ".join(expressions)))
     fixed, growing = _FRAME_BYTES, sum(rows) * (_PERSON_BYTES + aggregates * _AGGREGATE_BYTES)

@@ -135,7 +135,7 @@ class Job:
     ) -> None:
         def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
             settings = self._settings(writes_table=not hide_links)
-            keys.check_options(count_only, pad_to, hide_links)
+            keys.check_options(as_keys(settings), count_only, pad_to, hide_links)
             if len(settings.fields) == 1 and not is_exact(as_keys(settings).fields[0]):
                 tell([_SINGLE_FIELD_NOTE])
             self._load(keep_empty=True)

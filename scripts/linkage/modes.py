@@ -87,5 +87,5 @@ class Request:
                 )
             raise click.UsageError(
                 f"Linkage by keys has no {mpc.cli.with_flags(spelled(name, value))}: it needs no "
-                f"block, threshold or embedding, and links one to one. {'; or '.join(steps)}."
+                f"block, threshold or embedding. {'; or '.join(steps)}."
             )

@@ -1,4 +1,4 @@
-"""From each row's best candidate to links: one to one, above a threshold, and in three bands.
+"""From each row's best candidate to links: above a threshold, and in three bands.
 
 A score is log₂ of how much more often matches look like this than strangers do. If M of N pairs are
 matches, a candidate has the odds 2^score · M / N. So the threshold is the least t at which the M
@@ -10,17 +10,20 @@ That takes fields to be independent. The holders' decoys say where they are not:
 many false links among the claims of one pattern and score, those get a lower band, or none.
 """
 
+import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
+from protocols.linkage.keys import fitting
 from protocols.linkage.keys.candidates import Candidates
 from protocols.linkage.keys.decoys import MAX_SCORE
 from protocols.linkage.keys.fields import Field
-from protocols.linkage.keys.fitting import SURE_MARGIN, fitted_scores
+from protocols.linkage.keys.fitting import SURE_MARGIN
+from protocols.linkage.keys.roles import Roles
 from protocols.linkage.keys.scoring import HOUSEHOLD, PATTERNS
 from protocols.linkage.kinds import is_exact
 
@@ -48,25 +51,46 @@ _UNMATCHED = 0.6
 """Of the pairs that decoys expect, those that are taken not to lose to a true match."""
 _CHANCE_DECOYS = 2
 """So many say nothing."""
+_ROWS_AT_ONCE = 1 << 18
 
 
 class Claims(NamedTuple):
     """Each row's best candidate, with its fitted score, or 0."""
 
     score: mpc.Secret
+    number: mpc.Secret
     pattern: mpc.Secret
     range: mpc.Secret
     """0 if the unfitted score is below the decoys' ranges, and else its range from 1 on."""
-    number: mpc.Secret
 
 
-def _size_bits(sizes: tuple[int, int]) -> int:
-    return (max(sizes) - 1).bit_length()
+Rows = TypeVar("Rows", Candidates, Claims)
 
 
-def claims(best: Candidates, kinds: Sequence[str], sizes: tuple[int, int]) -> Claims:
-    fitted = fitted_scores(best, kinds, max(1, _size_bits(sizes) + SURE_MARGIN))
-    return Claims(fitted, best.pattern, _range(best.score, _size_bits(sizes) - 2), best.number)
+def claims(s: mpc.Session, best: Candidates, kinds: Sequence[str], roles: Roles) -> Claims:
+    least_sure = max(1, roles.crowd_bits + SURE_MARGIN)
+    gains = None
+    if not all(map(is_exact, kinds)):
+        counts = s.map(functools.partial(fitting.sure_counts, kinds, least_sure), _tiles(best))
+        gains = fitting.gains(_total(counts), kinds)
+    fitted = s.map(functools.partial(_fitted, kinds, gains, roles), _tiles(best))
+    return Claims(*map(mpc.concatenate, zip(*fitted, strict=True)))
+
+
+def _fitted(
+    kinds: Sequence[str], gains: mpc.Secret | None, roles: Roles, _: mpc.Session, best: Candidates
+) -> Claims:
+    score = best.score if gains is None else fitting.fitted_scores(best, kinds, gains)
+    return Claims(score, best.number, best.pattern, _range(best.score, roles.crowd_bits - 2))
+
+
+def _tiles(arrays: Rows) -> list[Rows]:
+    tiles = mpc.shards(len(arrays[0]), _ROWS_AT_ONCE)
+    return [type(arrays)(*(each[tile] for each in arrays)) for tile in tiles]
+
+
+def _total(counts: Sequence[Any]) -> Any:
+    return mpc.stack(counts).sum(axis=0) if len(counts) > 1 else counts[0]
 
 
 @mpc.fuse
@@ -74,27 +98,6 @@ def _range(score: mpc.Secret, start: int) -> mpc.Secret:
     signed = score.astype(mpc.Int(max(score.type.bits, 6) + 2))
     ranges = (signed - start >> _RANGE_BITS) + 1
     return ranges.clip(0, _RANGES).astype(mpc.UInt(_RANGES.bit_length()))
-
-
-def one_to_one(s: mpc.Session, best: Claims, seeker: str) -> tuple[Array | None, Claims]:
-    """Of the rows that claim one of the owner's, only the best keeps its score, or the earliest.
-
-    The rows come back in a uniform order, which the seeker alone is told.
-    """
-    count = len(best.score)
-    rows = s.constant(np.arange(count), mpc.UInt(max(1, (count - 1).bit_length())))
-    score, *others, number, rows = mpc.sort(
-        (*best, rows), key=(best.number, best.score), descending=(False, True)
-    )
-    kept = _unless_claimed(score[1:], number[1:], number[:-1])
-    *shuffled, rows = mpc.shuffle(mpc.concatenate([score[:1], kept]), *others, number, rows)
-    return s.reveal(rows, to=seeker, random=True), Claims(*shuffled)
-
-
-@mpc.fuse
-def _unless_claimed(score: mpc.Secret, number: mpc.Secret, before: mpc.Secret) -> mpc.Secret:
-    kept: mpc.Secret = mpc.where(number == before, 0, score)
-    return kept
 
 
 def sampled_pairs(s: mpc.Session, fields: Sequence[Field], rows: int) -> mpc.Secret:
@@ -114,48 +117,73 @@ def sampled_pairs(s: mpc.Session, fields: Sequence[Field], rows: int) -> mpc.Sec
     return pairs
 
 
-def bands(claims: Claims, sizes: tuple[int, int], pairs: mpc.Secret) -> mpc.Secret:
-    """The band of each claim. `pairs` are the `sampled_pairs`."""
-    lowest = max(int(_LEAST_THRESHOLDS.min()), _size_bits(sizes) - 3)
-    scores = lowest + np.arange(_STEPS)
+def bands(
+    s: mpc.Session, claims: Claims, roles: Roles, pairs: mpc.Secret, own_false: Array
+) -> mpc.Secret:
+    """The band of each claim. `pairs` are the `sampled_pairs`, and `own_false` is this holder's
+    `expected_false`."""
+    lowest = max(int(_LEAST_THRESHOLDS.min()), roles.crowd_bits - 3)
+    counts = s.map(functools.partial(_counts, lowest), _tiles(claims))
+    by_score, by_range = map(_total, zip(*counts, strict=True))
+    limits = _thresholds(by_score, lowest, roles, pairs), _highest_bands(s, by_range, own_false)
+    band: mpc.Secret = mpc.concatenate(s.map(functools.partial(_banded, *limits), _tiles(claims)))
+    return band
+
+
+def _counts(lowest: int, _: mpc.Session, claims: Claims) -> tuple[Any, Any]:
+    """How many claims of each pattern reach each threshold and no higher, and are in each range."""
     groups = _group(claims.score, claims.pattern, lowest)
-    counts = np.bincount(groups, minlength=len(PATTERNS) << _STEP_BITS).reshape(len(PATTERNS), -1)
-    reaching: Any = counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    by_score = np.bincount(groups, minlength=len(PATTERNS) << _STEP_BITS)
+    groups = _decoy_group(claims.score, claims.pattern, claims.range)
+    by_range = np.bincount(groups, minlength=len(PATTERNS) * _RANGES + 1)[:-1]
+    return by_score.reshape(len(PATTERNS), -1), by_range.reshape(len(PATTERNS), -1)
+
+
+def _banded(
+    thresholds: mpc.Secret, highest: mpc.Secret, _: mpc.Session, claims: Claims
+) -> mpc.Secret:
+    band = _band(claims.score, claims.pattern, *(thresholds[each] for each in PATTERNS))
+    allowed: mpc.Secret = mpc.minimum(band, highest.ravel()[_cell(claims.pattern, claims.range)])
+    return allowed
+
+
+def _thresholds(counts: Any, lowest: int, roles: Roles, pairs: mpc.Secret) -> mpc.Secret:
+    scores = lowest + np.arange(_STEPS)
+    reaching = counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
     # M · 2^t ≥ odds · N, with N = pairs · a·b / _SAMPLE², and both sides times 16.
-    wide, factors = mpc.UInt(80), (16 * _LEAST_ODDS).astype(int) * sizes[0] * sizes[1]
+    wide, factors = mpc.UInt(80), (16 * _LEAST_ODDS).astype(int) * roles.sought * roles.owned
     needed = (pairs.astype(wide) * factors)[:, None]
     is_enough = reaching.astype(wide) * (16 * _SAMPLE**2 << scores) >= needed
     is_enough &= scores >= _LEAST_THRESHOLDS[:, None]
-    thresholds = mpc.where(is_enough, scores, lowest + _STEPS).min(axis=1).astype(mpc.UInt(6))
-    return _band(claims.score, claims.pattern, *(thresholds[each] for each in PATTERNS))
+    thresholds: mpc.Secret = mpc.where(is_enough, scores, lowest + _STEPS).min(axis=1)
+    return thresholds.astype(mpc.UInt(6))
 
 
-def expected_false(rates: Array, rows: int, own: int, theirs: int) -> Array:
+def expected_false(rates: Array, rows: int, roles: Roles, me: str) -> Array:
     """A holder's part of the false claims to expect, by pattern and range, times `_CLAIMS`.
 
-    It has these `decoy_rates` and so many real `rows`. Of the public sizes `own` and `theirs`, the
-    larger file has more pairs to judge by, and so the greater part.
+    It has these `decoy_rates` and so many real `rows`. The larger file has more pairs to judge by,
+    and so the greater part. A file that may have each person many times has none.
     """
-    ranges = (np.arange(MAX_SCORE + 1) - (_size_bits((own, theirs)) - 2) >> _RANGE_BITS) + 1
+    own, theirs = (roles.sought, roles.owned)[:: 1 if me == roles.seeker else -1]
+    part = me == roles.owner if roles.is_many else own**2 / (own**2 + theirs**2)
+    ranges = (np.arange(MAX_SCORE + 1) - (roles.crowd_bits - 2) >> _RANGE_BITS) + 1
     by_range = rates @ (ranges.clip(0, _RANGES)[:, None] == np.arange(1, _RANGES + 1))
-    pairs = _UNMATCHED * rows * theirs * own**2 / (own**2 + theirs**2)
+    pairs = _UNMATCHED * rows * theirs * part
     expected: Array = np.rint(by_range * pairs * _CLAIMS).clip(0, 2**31).astype(np.int64)
     return expected
 
 
-def highest_bands(s: mpc.Session, claims: Claims, own_false: Array) -> mpc.Secret:
-    """The highest band that the decoys allow each claim. `own_false` is `expected_false`."""
+def _highest_bands(s: mpc.Session, counts: Any, own_false: Array) -> mpc.Secret:
+    """The highest band that the decoys allow, by pattern and range."""
     wide = mpc.UInt(34)
     alice, bob = s.inputs(own_false, wide, shape=own_false.shape)
-    groups = _decoy_group(claims.score, claims.pattern, claims.range)
-    counts: Any = np.bincount(groups, minlength=own_false.size + 1)[:-1].reshape(own_false.shape)
     allowed = counts.astype(wide)[..., None] * _MOST_FALSE + _CHANCE_DECOYS * _CLAIMS
     highest = ((alice + bob)[..., None] <= allowed).sum(axis=2).astype(BAND)
     # Decoys of high scores may be people who are in a file twice. They drop only housemates.
     is_safe = (np.arange(len(PATTERNS)) != HOUSEHOLD)[:, None] & (np.arange(_RANGES) > 0)
-    highest = mpc.maximum(highest, is_safe.astype(int))
-    allowed_band: mpc.Secret = highest.ravel()[_cell(claims.pattern, claims.range)]
-    return allowed_band
+    allowed_bands: mpc.Secret = mpc.maximum(highest, is_safe.astype(int))
+    return allowed_bands
 
 
 @mpc.fuse

@@ -1,15 +1,15 @@
-"""What linkage by keys declares that each holder learns, after docs/linkage-modes.md."""
+"""What linkage by keys declares that each holder learns, after docs/linkage.md."""
 
 from typing import Any
 
 import mpc
 from protocols.linkage.declarations import NO_VALUES, PROBING, sizes
-from protocols.linkage.methods import HOLDERS
+from protocols.linkage.methods import HOLDERS, Keys
 
 _PEOPLE = "the people whom {alice} and {bob} both have, despite typing errors"
 _RANDOM = mpc.Learns(
     HOLDERS,
-    "Random numbers that name the run and put the records in a new order, and the sizes of "
+    "Random numbers that name the run and put the records in new orders, and the sizes of "
     "batches, which follow from the above.",
     by=["message in seed", "shape", "reveal in one to one"],
 )
@@ -37,7 +37,13 @@ _HALVES = (
 
 
 def declaration(
-    *, count_only: bool, pad_to: int | None, hide_links: bool, dry_run: bool = False, **_: Any
+    *,
+    count_only: bool,
+    pad_to: int | None,
+    hide_links: bool,
+    dry_run: bool = False,
+    settings: Keys | None = None,
+    **_: Any,
 ) -> mpc.Declaration:
     learns, risks = [sizes(pad_to, "shape")], [PROBING]
     hidden = [NO_VALUES, "Which records were compared, or how any pair scored that is not linked."]
@@ -58,6 +64,9 @@ def declaration(
     else:
         purpose, risks = f"Find {_PEOPLE}.", [_BANDS, PROBING]
         learns += [_LINKS, _RANDOM]
+        if settings and settings.many:
+            groups = "Which of its own records are linked to the same record of the other's."
+            learns.append(mpc.Learns(settings.many, groups, by="reveal in open"))
     return mpc.Declaration(
         f"{purpose} No third party takes part.", learns, hidden=hidden, risks=risks
     )

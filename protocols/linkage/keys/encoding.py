@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import mpc
 from mpc.typing import Array
 from protocols.linkage.keys.decoys import decoy_rates
 from protocols.linkage.keys.fields import Field, fields_of
-from protocols.linkage.keys.match_keys import KeyValues, as_join_keys, hashed
+from protocols.linkage.keys.ids import IdKeys
+from protocols.linkage.keys.match_keys import KeyValues
 from protocols.linkage.planning import check_padding
 from protocols.linkage.records import Records, Values
-
-MAX_ROWS = 4_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,20 +25,20 @@ class Encoded:
     fields: list[Field]
     key_values: KeyValues
     decoy_rates: Array
-    id_keys: Array
-    """For the one plain join that a single exact field takes. Otherwise all are masked."""
+    id_keys: IdKeys
+    """For the one plain join that a single exact field takes. Otherwise none takes part."""
 
 
-def encode(records: Records, pad_to: int | None, sizes_only: bool = False) -> Encoded:
-    ids = [*records.ids, *records.empty_ids]
+def encode(
+    records: Records, pad_to: int | None, sizes_only: bool = False, is_many: bool = False
+) -> Encoded:
+    """With `is_many`, several of these rows may link to one of the other holder's."""
+    ids = [*records.ids, *records.empty_ids] if records.empty_ids else records.ids
     check_padding(len(ids), pad_to)
-    if len(ids) > MAX_ROWS:
-        raise mpc.InputError(f"Linkage by keys takes at most {MAX_ROWS:,} rows a file.")
-    rows = pad_to or len(ids)
-    fields, id_keys = [], as_join_keys(np.zeros((rows, 2), np.uint64), np.zeros(rows, bool))
-    if records.kinds == ("exact",) and not sizes_only:
-        id_keys = _id_keys(_padded(records.fields[0], rows))
-    elif not sizes_only:
+    rows, is_one_id = pad_to or len(ids), records.kinds == ("exact",)
+    id_keys = IdKeys.of(records.fields[0] if is_one_id and not sizes_only else None, rows, is_many)
+    fields = []
+    if not (is_one_id or sizes_only):
         fields = fields_of([_padded(values, rows) for values in records.fields], records.kinds)
     values = KeyValues(fields)
     decoys = decoy_rates(fields, values, len(ids))
@@ -51,10 +49,3 @@ def _padded(values: Values, rows: int) -> Values:
     """Padding is rows with no value, which have no key."""
     codes = np.pad(values.codes, (0, rows - len(values.codes)), constant_values=len(values.texts))
     return dataclasses.replace(values, texts=[*values.texts, ""], codes=codes)
-
-
-def _id_keys(ids: Values) -> Array:
-    """Of the rows with one id, the first takes part."""
-    is_first = np.zeros(len(ids.codes), bool)
-    is_first[np.unique(ids.codes, return_index=True)[1]] = True
-    return as_join_keys(hashed(ids.texts, "id")[ids.codes], is_first & ids.is_present)

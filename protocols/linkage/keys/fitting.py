@@ -23,28 +23,39 @@ _PRIOR_MATCHES = 16
 """The usual rates count as so many sure candidates."""
 _M_DIFFERENT = {"letters": 0.07, "digits": 0.08}
 _UNIT = 1024
+_COUNT = UInt(24)
 
 
-def fitted_scores(best: Candidates, kinds: Sequence[str], least_sure: int) -> Secret:
-    """The scores with each field's gain. A row that has no candidate keeps its 0."""
-    fields = [field for field, kind in enumerate(kinds) if not is_exact(kind)]
-    if not fields:
-        return best.score
-    levels = mpc.stack([(best.levels >> LEVEL_BITS * f) & (1 << LEVEL_BITS) - 1 for f in fields])
-    is_at = levels.astype(UInt(LEVEL_BITS))[:, None] == np.arange(MISSING)[:, None]
+def sure_counts(kinds: Sequence[str], least_sure: int, _: mpc.Session, best: Candidates) -> Secret:
+    """How many sure candidates are at each level, for each field that is not exact."""
     is_sure = (best.score >= least_sure) & (best.pattern != HOUSEHOLD)
-    gains = _gains((is_at & is_sure).sum(axis=2), [kinds[field] for field in fields])
+    counts: Secret = (_is_at_level(best, kinds) & is_sure).sum(axis=2)
+    return counts.astype(_COUNT)
+
+
+def _is_at_level(best: Candidates, kinds: Sequence[str]) -> Secret:
+    """By field, level and row."""
+    fields = [field for field, kind in enumerate(kinds) if not is_exact(kind)]
+    levels = mpc.stack([(best.levels >> LEVEL_BITS * f) & (1 << LEVEL_BITS) - 1 for f in fields])
+    is_at: Secret = levels.astype(UInt(LEVEL_BITS))[:, None] == np.arange(MISSING)[:, None]
+    return is_at
+
+
+def fitted_scores(best: Candidates, kinds: Sequence[str], gains: Secret) -> Secret:
+    """The scores with each field's gain. A row that has no candidate keeps its 0."""
+    is_at = _is_at_level(best, kinds)
     by_field = np.bitwise_xor.reduce(mpc.where(is_at[:, 1:], gains[..., None], 0), axis=1)
-    most = best.score.type.highest + _MOST_GAIN * len(fields)
+    most = best.score.type.highest + _MOST_GAIN * len(gains)
     wide = UInt(most.bit_length())
     total = best.score.astype(wide) + by_field.sum(axis=0).astype(wide)
     fitted: Secret = mpc.where(best.score == 0, 0, total)
     return fitted
 
 
-def _gains(counts: Secret, kinds: Sequence[str]) -> Secret:
+def gains(counts: Secret, kinds: Sequence[str]) -> Secret:
     """The bits for close, far and different values, from each field's counts of equal ones and of
     those: log₂ of the fitted rate over the usual one, to the nearest whole number."""
+    kinds = [kind for kind in kinds if not is_exact(kind)]
     usual = np.array(
         [[*(e.m for e in KINDS[k].levels), _M_DIFFERENT[KINDS[k].compared_by]] for k in kinds]
     )[..., None]
@@ -52,5 +63,5 @@ def _gains(counts: Secret, kinds: Sequence[str]) -> Secret:
     seen = counts[:, 1:, None] * _UNIT + np.rint(_PRIOR_MATCHES * usual * _UNIT).astype(int)
     matches = counts.sum(axis=1).astype(counts.type) + _PRIOR_MATCHES
     factors = np.rint(usual * 2 ** (np.arange(_MOST_GAIN) + 0.5) * _UNIT).astype(int)
-    gains: Secret = (seen >= matches[:, None, None] * factors).sum(axis=2)
-    return gains.astype(UInt(_MOST_GAIN.bit_length()))
+    bits: Secret = (seen >= matches[:, None, None] * factors).sum(axis=2)
+    return bits.astype(UInt(_MOST_GAIN.bit_length()))

@@ -4,6 +4,7 @@ Two records are compared if they agree in a key. Which keys there are follows fr
 fields and from the public sizes, and never from what a file contains.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -67,6 +68,11 @@ def choose_keys(kinds: Sequence[str], rows: int) -> list[Family]:
             mirror = Key(mirrored, tuple(swap.get(f, f) for f in key.compared))
             families[parts] = (key,) if mirrored == parts else (key, mirror)
     return sorted(families.values(), key=lambda family: compared_kinds(family, kinds))
+
+
+def no_key(kinds: Sequence[str]) -> Key:
+    """What stands for the key of a candidate of which every field is compared."""
+    return Key((), tuple(sorted(range(len(kinds)), key=lambda field: kinds[field])))
 
 
 def compared_kinds(family: Family, kinds: Sequence[str]) -> tuple[str, ...]:
@@ -133,6 +139,7 @@ class KeyValues:
 
     def __init__(self, fields: Sequence[Field]) -> None:
         kinds = [field.kind for field in fields]
+        self._fields, self._names = fields, _names(kinds)
         self._parts: dict[Part, tuple[Array, Array, Array]] = {}
         for part in {p for family in choose_keys(kinds, 1) for key in family for p in key.parts}:
             field = fields[part.field]
@@ -148,9 +155,28 @@ class KeyValues:
         """For each row, its hash as two words, and whether the row has every part of the key."""
         parts = [(*self._parts[part][:2], self._parts[part][2][rows]) for part in key.parts]
         return (
-            np.sum([hashes[codes] for hashes, _, codes in parts], axis=0),
+            functools.reduce(np.add, (hashes[codes] for hashes, _, codes in parts)),
             np.all([is_present[codes] for _, is_present, codes in parts], axis=0),
         )
+
+    def is_turned(self, key: Key, rows: slice = slice(None)) -> Array:
+        """A bit for each row. Where two rows have the same value of a family's keys, their bits
+        differ if one's first name is in it as the other's second."""
+        words = np.zeros((2, len(self._fields[0].equal[rows])), np.uint64)
+        for part in key.parts:
+            if part.field in self._names and len(self._names) == 2:
+                hashes, _, codes = self._parts[part]
+                words[self._names.index(part.field)] = hashes[codes[rows], 0]
+        is_turned: Array = words[0] < words[1]
+        return is_turned
+
+    def rarity(self, key: Key, rows: slice) -> Array:
+        """About how many bits each row's value of the key tells."""
+        total = np.zeros(len(self._fields[0].equal[rows]), np.int16)
+        for number, piece in key.parts:
+            field = self._fields[number]
+            total += field.equal[rows] if piece == WHOLE else KINDS[field.kind].pieces[piece].bits
+        return total
 
 
 def hashed(texts: Sequence[str], role: str) -> Array:

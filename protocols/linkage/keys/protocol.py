@@ -1,6 +1,5 @@
 """Record linkage by match keys, between the two holders alone."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,17 @@ import mpc
 from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.linkage import bands
-from protocols.linkage.keys import decision
-from protocols.linkage.keys.candidates import Batch, Roles, batches, best_candidates
+from protocols.linkage.keys import candidates, decision, shortlist
+from protocols.linkage.keys.claims import best_claims
 from protocols.linkage.keys.decision import BAND
 from protocols.linkage.keys.declaration import declaration
-from protocols.linkage.keys.encoding import MAX_ROWS, Encoded, encode
-from protocols.linkage.keys.plan import KeysPlan
+from protocols.linkage.keys.encoding import Encoded, encode
+from protocols.linkage.keys.ids import equal_ids
+from protocols.linkage.keys.plan import KeysPlan, Work
+from protocols.linkage.keys.roles import Roles
 from protocols.linkage.links import TOKEN_BYTES, Links
 from protocols.linkage.messages import Seed
-from protocols.linkage.methods import HOLDERS, Keys
+from protocols.linkage.methods import HOLDERS, MAX_RECORDS, Keys
 from protocols.linkage.planning import check_pad_to
 from protocols.linkage.records import checked
 from protocols.linkage.settings import as_keys
@@ -29,15 +30,21 @@ class SecretLinks(NamedTuple):
     """A band for each of the seeker's rows, and where that is not 0, the owner's row's number."""
 
     order: Array | None
-    """Which of its rows is at each place. It is uniform, and the seeker alone knows it."""
+    """Which of its rows is at each place. It is uniform, and the seeker alone knows it. Rows of
+    which several may have one link stay in their own order."""
     band: mpc.Secret
     number: mpc.Secret
 
 
-def check_options(count_only: bool, pad_to: int | None, hide_links: bool) -> None:
+def check_options(settings: Keys, count_only: bool, pad_to: int | None, hide_links: bool) -> None:
+    if settings.many and hide_links:
+        raise mpc.InputError(
+            "An alignment is one to one, so `hide_links=True` cannot go with "
+            f"`many={settings.many!r}`. Give the rows of one person the same id."
+        )
     if count_only and hide_links:
         raise mpc.InputError("`hide_links=True` opens no count. Leave it or `count_only=True` out.")
-    check_pad_to(pad_to, MAX_ROWS)
+    check_pad_to(pad_to, MAX_RECORDS)
 
 
 def _prepare(
@@ -50,8 +57,9 @@ def _prepare(
     dry_run: bool,
     hide_links: bool,
 ) -> Encoded:
-    check_options(count_only, pad_to, hide_links)
-    return encode(checked(records, settings), pad_to, sizes_only=dry_run)
+    check_options(settings, count_only, pad_to, hide_links)
+    is_many = settings.many == me
+    return encode(checked(records, settings), pad_to, sizes_only=dry_run, is_many=is_many)
 
 
 @mpc.protocol(
@@ -71,7 +79,7 @@ def link_by_keys(
     dry_run: bool = False,
     hide_links: bool = False,
 ) -> Links | AlignedIds | int | KeysPlan:
-    """Find the records that two holders have in common, one to one and with no third party.
+    """Find the records that two holders have in common, with no third party.
 
     Each holder gets its `Links`, each with one of three probabilities. Both learn the two numbers
     of rows, and nothing else. Messages follow from those and from the kinds of the fields, and
@@ -79,7 +87,8 @@ def link_by_keys(
 
     Args:
         own: This holder's `Records`, from `load_records`.
-        settings: From `records.settings()`. Its one option is `must_agree`.
+        settings: From `records.settings()`. Its options are `must_agree`, and `many`: the holder
+            of whose rows several may link to one of the other's. Otherwise links are one to one.
         count_only: Give just the number of links.
         pad_to: Hide the sizes, as if both files had so many rows.
         dry_run: Give just the `KeysPlan`.
@@ -92,13 +101,14 @@ def link_by_keys(
     numbering, plan, work = _planned(s, own, settings)
     if dry_run:
         return plan
-    seed, links = _secret_links(s, own, settings, numbering, plan.sizes, work)
+    seed, links = _secret_links(s, own, settings, numbering, work)
     with s.section("open"):
         if count_only:
             return int(s.reveal((links.band != 0).to_shares(2**32).sum()))
         if hide_links:
             return _half(s, own, links, numbering, seed)
-        return _opened(s, Roles.of(plan.sizes), links, numbering, seed)
+        opened = _opened_groups if work.roles.is_many else _opened
+        return opened(s, work.roles, links, numbering, seed)
 
 
 def hidden_links(s: mpc.Session, own: Encoded, settings: Keys) -> tuple[AlignedIds, mpc.Secret]:
@@ -108,8 +118,8 @@ def hidden_links(s: mpc.Session, own: Encoded, settings: Keys) -> tuple[AlignedI
         This holder's half, and the secret number of false links to expect: Σ(1 − probability) over
         the links, to the nearest whole number.
     """
-    numbering, plan, work = _planned(s, own, settings)
-    seed, links = _secret_links(s, own, settings, numbering, plan.sizes, work)
+    numbering, _, work = _planned(s, own, settings)
+    seed, links = _secret_links(s, own, settings, numbering, work)
     with s.section("open"):
         half = _half(s, own, links, numbering, seed)
     doubts = np.round((1 - bands.PROBABILITIES) * 2**_DOUBT_BITS).astype(int).tolist()
@@ -119,88 +129,66 @@ def hidden_links(s: mpc.Session, own: Encoded, settings: Keys) -> tuple[AlignedI
     return half, total >> _DOUBT_BITS
 
 
-def _planned(
-    s: mpc.Session, own: Encoded, settings: Keys
-) -> tuple[mpc.Numbering, KeysPlan, list[Batch]]:
+def _planned(s: mpc.Session, own: Encoded, settings: Keys) -> tuple[mpc.Numbering, KeysPlan, Work]:
     """Tell each other the numbers of rows, from which all the work follows."""
     rows = own.padded_rows
     numbering = s.number_rows(rows, owner="bob")
     theirs = numbering.size - rows
-    if theirs > MAX_ROWS:
+    if theirs > MAX_RECORDS:
         raise mpc.PeerError.malformed(s.peer, "number of records")
     sizes = (rows, theirs) if s.me == "alice" else (theirs, rows)
-    if Roles.of(sizes).owner != "bob":
+    work = Work.of(settings, sizes)
+    if work.roles.owner != "bob":
         numbering = s.number_rows(rows, owner="alice")
-    work = planned_work(settings, sizes, numbering.type.bits)
-    plan = KeysPlan.of(sizes, work, s.network)
+    plan = KeysPlan.of(settings, sizes, s.network)
     if own.records.announce:
         own.records.announce(plan)
     return numbering, plan, work
 
 
-def planned_work(settings: Keys, sizes: tuple[int, int], number_bits: int) -> list[Batch]:
-    """The batches of keys to look up. There are none where one plain join does."""
-    is_one_join = settings.fields == ("exact",) or not all(sizes)
-    in_roles = Roles.of(sizes).in_order(sizes)
-    return [] if is_one_join else list(batches(settings.fields, in_roles, number_bits))
-
-
 def _secret_links(
-    s: mpc.Session,
-    own: Encoded,
-    settings: Keys,
-    numbering: mpc.Numbering,
-    sizes: tuple[int, int],
-    work: Sequence[Batch],
+    s: mpc.Session, own: Encoded, settings: Keys, numbering: mpc.Numbering, work: Work
 ) -> tuple[Seed, SecretLinks]:
     with s.section("seed"):
         seed = Seed.agree(s)
-    if not work:
-        return seed, _equal_ids(s, Roles.of(sizes), own.id_keys, numbering)
-    return seed, _scored_links(s, own, settings, numbering, sizes, work)
-
-
-def _equal_ids(s: mpc.Session, roles: Roles, keys: Array, numbering: mpc.Numbering) -> SecretLinks:
-    """One plain join."""
-    order = mpc.Random().permutation(len(keys)) if s.me == roles.seeker else None
-    s.progress("Joining the ids", 0, 1)
-    with s.section("join"):
-        found, number = s.join(
-            keys if order is None else keys[order],
-            numbering.numbers,
-            numbering.type,
-            owner=roles.owner,
-            skip_repeats=True,
-        )
-    s.progress("Joining the ids", 1, 1)
-    return SecretLinks(order, found.astype(BAND) ^ found.astype(BAND) << 1, number)
-
-
-def _scored_links(
-    s: mpc.Session,
-    own: Encoded,
-    settings: Keys,
-    numbering: mpc.Numbering,
-    sizes: tuple[int, int],
-    work: Sequence[Batch],
-) -> SecretLinks:
-    roles = Roles.of(sizes)
-    best = best_candidates(
-        s, roles, own.fields, own.key_values, settings.agreeing, numbering.numbers, work
+    if not (work.batches or work.shortlist):
+        return seed, _equal_ids(s, work.roles, own, numbering, seed)
+    holder = candidates.Holder(
+        "seeker" if s.me == work.roles.seeker else "owner",
+        own.fields,
+        own.key_values,
+        settings.agreeing,
+        numbering.numbers,
     )
+    if work.shortlist:
+        order, best = shortlist.best_candidates(s, work.shortlist, holder, seed)
+    else:
+        order, best = None, candidates.best_candidates(s, work.roles, holder, work.batches)
     s.progress("Choosing the links", 0, 2)
     with s.section("fit"):
-        claims = decision.claims(best, settings.fields, sizes)
-    with s.section("one to one"):
-        order, claims = decision.one_to_one(s, claims, roles.seeker)
+        claims = decision.claims(s, best, settings.fields, work.roles)
+        del best
+    if work.batches and not work.roles.is_many:
+        with s.section("one to one"):
+            order, settled = best_claims(s, work.roles.seeker, *claims)
+            claims = decision.Claims(*settled)
     s.progress("Choosing the links", 1, 2)
     with s.section("bands"):
-        band = decision.bands(claims, sizes, decision.sampled_pairs(s, own.fields, len(own.ids)))
-        theirs = sum(sizes) - own.padded_rows
-        false = decision.expected_false(own.decoy_rates, len(own.ids), own.padded_rows, theirs)
-        band = mpc.minimum(band, decision.highest_bands(s, claims, false))
+        pairs = decision.sampled_pairs(s, own.fields, len(own.ids))
+        false = decision.expected_false(own.decoy_rates, len(own.ids), work.roles, s.me)
+        band = decision.bands(s, claims, work.roles, pairs, false)
     s.progress("Choosing the links", 2, 2)
-    return SecretLinks(order, band, claims.number)
+    return seed, SecretLinks(order, band, claims.number)
+
+
+def _equal_ids(
+    s: mpc.Session, roles: Roles, own: Encoded, numbering: mpc.Numbering, seed: Seed
+) -> SecretLinks:
+    s.progress("Joining the ids", 0, 1)
+    with s.section("join"):
+        order, found, number = equal_ids(s, roles, own.id_keys, numbering, seed)
+    s.progress("Joining the ids", 1, 1)
+    return SecretLinks(order, found.astype(BAND) ^ found.astype(BAND) << 1, number)
 
 
 def _half(
@@ -226,6 +214,30 @@ def _opened(
     scores = bands.probabilities(opened[places])
     if links.order is not None:
         return Links.of(places, tokens, scores, links.order)
+    return _owners_links(numbering, numbers[places], tokens, scores)
+
+
+def _opened_groups(
+    s: mpc.Session, roles: Roles, links: SecretLinks, numbering: mpc.Numbering, seed: Seed
+) -> Links:
+    """The seeker sees each of its rows' band and number, and so which rows share a link. The owner
+    sees each of its linked rows once, with the best band, and not how many rows link to it."""
+    _, firsts = best_claims(s, roles.seeker, links.band, links.number)
+    views = {}
+    for holder, (band, number) in {roles.seeker: links[1:], roles.owner: firsts}.items():
+        seen = s.reveal(band, to=holder, random=holder == roles.owner)
+        views[holder] = seen, s.reveal(mpc.where(band, number, 0), to=holder, random=True)
+    opened, numbers = views[s.me]
+    places = np.flatnonzero(opened)
+    every_token = seed.random("tokens").bytes(TOKEN_BYTES * numbering.size)
+    tokens = every_token.reshape(-1, TOKEN_BYTES)[numbers[places]]
+    scores = bands.probabilities(opened[places])
+    if s.me == roles.seeker:
+        return Links.of(places, tokens, scores, np.arange(roles.sought))
+    return _owners_links(numbering, numbers[places], tokens, scores)
+
+
+def _owners_links(numbering: mpc.Numbering, numbers: Array, tokens: Array, scores: Array) -> Links:
     assert numbering.numbers is not None
     rows = np.argsort(numbering.numbers)
-    return Links.of(np.searchsorted(numbering.numbers[rows], numbers[places]), tokens, scores, rows)
+    return Links.of(np.searchsorted(numbering.numbers[rows], numbers), tokens, scores, rows)

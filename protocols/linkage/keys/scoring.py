@@ -91,18 +91,25 @@ class Circuit:
             start += width
         return words.view(np.uint8)[:, :size]
 
-    def __call__(self, seeker: Secret, owner: Secret) -> tuple[Secret, ...]:
+    def __call__(
+        self, seeker: Secret, owner: Secret, is_turned: Secret | None = None
+    ) -> tuple[Secret, ...]:
         """Each candidate's score, its pattern, the number of the owner's row, and the level of each
-        compared field. A row of zeros, which a key that found nothing gives, has the score 0."""
+        compared field. A row of zeros, which a key that found nothing gives, has the score 0.
+
+        Where `is_turned` is set, the owner's first two names change places."""
         columns = (side[:, i] for side in (seeker, owner) for i in range(side.shape[1]))
-        return _score(self, *columns)
+        return _score(self, *columns, *([] if is_turned is None else [is_turned]))
 
 
 @mpc.fuse
 def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, ...]:
     split = circuit.row_bytes("seeker")
+    end = split + circuit.row_bytes("owner")
     a = _unpacked(columns[:split], circuit.widths("seeker"))
-    b = _unpacked(columns[split:], circuit.widths("owner"))
+    b = _unpacked(columns[split:end], circuit.widths("owner"))
+    if columns[end:] and circuit.compared.count("name") > 1:
+        b = _with_names_turned(b, circuit.compared.index("name"), columns[end])
     signed = mpc.Int(max(circuit.score_type.bits + 1, _WEIGHT_BITS))
     terms = [mpc.minimum(a["equal", KEY], b["equal", KEY]).astype(signed)]
     no = a["personal", KEY] & 0
@@ -145,6 +152,18 @@ def _score(circuit: Circuit, *columns: Secret) -> tuple[Secret, ...]:
     pattern = _joined([is_single | _any(lacks) & ~_any(differs), is_single | _any(differs)])
     pattern = _joined([mpc.where(may_be_housemates, 0, pattern), may_be_housemates])
     return score, pattern, b["number", KEY], *levels
+
+
+def _with_names_turned(
+    row: dict[Entry, Secret], first: int, is_turned: Secret
+) -> dict[Entry, Secret]:
+    """The names are at the places `first` and `first + 1`."""
+    turned = dict(row)
+    for name in ("sketch", "equal"):
+        x, y = row[name, first], row[name, first + 1]
+        change = mpc.where(is_turned, x ^ y, 0)
+        turned[name, first], turned[name, first + 1] = x ^ change, y ^ change
+    return turned
 
 
 def _distance(a: Secret, b: Secret, kind: str) -> tuple[Secret, Secret]:

@@ -28,10 +28,14 @@ FARTHEST = 15
 SWAPPED_DATE = (0, 1, 2, 3, 6, 7, 4, 5)
 
 
-def digests(texts: Sequence[str], salt: bytes = b"") -> Array:
-    """A fixed hash of 64 bits for each text. Each `salt` gives an independent one."""
-    hashes = (hashlib.blake2b(text.encode(), digest_size=8, salt=salt) for text in texts)
-    return np.frombuffer(b"".join(each.digest() for each in hashes), "<u8")
+def digests(texts: Sequence[str], salt: bytes = b"", words: int = 1) -> Array:
+    """A fixed hash of so many 64-bit words for each text. Each `salt` gives an independent one."""
+    start, found = hashlib.blake2b(digest_size=8 * words, salt=salt), bytearray()
+    for text in texts:
+        state = start.copy()
+        state.update(text.encode())
+        found += state.digest()
+    return np.frombuffer(found, "<u8")
 
 
 def mixed(numbers: Array) -> Array:

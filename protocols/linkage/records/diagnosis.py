@@ -23,9 +23,7 @@ def explain(
     is_poor = links < _FEW_LINKS * smaller
     repeats = 0 if many == holder or links == len(records) else _repeats(records)
     if repeats and (is_poor or repeats >= _MANY_REPEATS * len(records)):
-        yield _about_repeats(
-            records, repeats, f", or give `many={holder!r}` with `method='scored'`"
-        )
+        yield _about_repeats(records, repeats, f", or give `many={holder!r}`")
     if is_poor and len(records):
         yield f"{records.source}: few rows are linked. If you expected more, check this:"
         yield from (f"  {hint}" for hint in _hints(records))

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from protocols.linkage import load_records
+from protocols.linkage.keys import claims, decision, shortlist
 from tests.protocols.linkage.people import make_people
 
 
@@ -41,6 +42,26 @@ def messy():
         return loaded
 
     return load
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Call it to give files of any size shortlists of some length, and perhaps many shards."""
+
+    def choose(length=1, in_parts=False):
+        monkeypatch.setattr(shortlist, "_FEW_ROWS", 0)
+        monkeypatch.setattr(shortlist, "_KEYS_FOR_ONE_CANDIDATE", 1)
+        monkeypatch.setattr(shortlist, "_LONGEST", length)
+        if in_parts:
+            monkeypatch.setattr(shortlist, "_KEYS_AT_ONCE", 400)
+            monkeypatch.setattr(shortlist, "_HITS_AT_ONCE", 1500)
+            monkeypatch.setattr(shortlist, "_FETCHED_BYTES_AT_ONCE", 4000)
+            monkeypatch.setattr(shortlist, "_HITS_IN_MEMORY", 1500)
+            monkeypatch.setattr(shortlist, "_PLACES_AT_ONCE", 400)
+            monkeypatch.setattr(claims, "_CLAIMS_AT_ONCE", 400)
+            monkeypatch.setattr(decision, "_ROWS_AT_ONCE", 160)
+
+    return choose
 
 
 def _dated(rng, day):

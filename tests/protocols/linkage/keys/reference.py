@@ -8,27 +8,36 @@ import numpy as np
 from protocols.linkage.keys.decision import expected_false
 from protocols.linkage.keys.decoys import decoy_rates
 from protocols.linkage.keys.fields import fields_of
-from protocols.linkage.keys.match_keys import KeyValues, choose_keys
+from protocols.linkage.keys.match_keys import Key, KeyValues, choose_keys
+from protocols.linkage.keys.roles import Roles
+from protocols.linkage.keys.shortlist import Shortlist
 from protocols.linkage.keys.sketches import ABSENT, distances, lengths, mixed
 from protocols.linkage.kinds import KINDS
 
 
-def link_in_the_clear(a, b, agreeing=(), pad_to=None):
+def link_in_the_clear(a, b, agreeing=(), pad_to=None, many=None):
     """The probability of each link, by its pair of ids."""
     sizes = (pad_to, pad_to) if pad_to else (len(a), len(b))
-    if sizes[0] > 1.25 * sizes[1]:
-        return {pair[::-1]: p for pair, p in link_in_the_clear(b, a, agreeing).items()}
+    if many == "bob" or (not many and sizes[0] > 1.25 * sizes[1]):
+        turned = link_in_the_clear(b, a, agreeing, pad_to, many and "alice")
+        return {pair[::-1]: p for pair, p in turned.items()}
     alice, bob = (fields_of(r.fields, r.kinds) for r in (a, b))
-    raw, pattern, partner, *levels = best_candidates(alice, bob, agreeing, max(sizes))
-    bits = int(np.ceil(np.log2(max(sizes))))
+    roles, crowd = Roles.of(sizes, many), sizes[1] if many else max(sizes)
+    if shortlist := Shortlist.of(a.kinds, roles, 1):
+        best = best_of_shortlists(alice, bob, agreeing, crowd, shortlist.length)
+    else:
+        best = best_candidates(alice, bob, agreeing, crowd)
+    raw, pattern, partner, *levels = best
+    bits = int(np.ceil(np.log2(crowd)))
     score = fitted(raw, (raw >= bits + 2) & (pattern != 4), levels, a.kinds)
-    order = np.argsort(-score, kind="stable")[: np.count_nonzero(score)]
-    rows = order[np.unique(partner[order], return_index=True)[1]]
+    rows = np.argsort(-score, kind="stable")[: np.count_nonzero(score)]
+    if not many:
+        rows = rows[np.unique(partner[rows], return_index=True)[1]]
     lowest, links = max(7, bits - 3), {}
     shares = [*shares_of_pairs(a, b), 1]
     false = sum(
-        expected_false(decoy_rates(fields, KeyValues(fields), len(r)), len(r), *own)
-        for fields, r, own in ((alice, a, sizes), (bob, b, sizes[::-1]))
+        expected_false(decoy_rates(fields, KeyValues(fields), len(r)), len(r), roles, holder)
+        for fields, r, holder in ((alice, a, "alice"), (bob, b, "bob"))
     )
     for each, (least, odds) in enumerate([(9, 2), (9, 0.5), (9, 0.5), (12, 4), (7, 1 / 16)]):
         alike = rows[pattern[rows] == each]
@@ -95,6 +104,50 @@ def best_candidates(alice, bob, agreeing, size):
                 is_better = found[0] > best[0, rows]
                 best[:, rows[is_better]] = found[:, is_better]
     return best
+
+
+def best_of_shortlists(alice, bob, agreeing, size, length):
+    """The same, where a row has only so many candidates, and each of bob's rows is one at most."""
+    count, kinds = len(alice[0].equal), [field.kind for field in alice]
+    rarity, column, is_turned = hits(alice, bob, size)
+    listed, everyone = [], np.arange(count)
+    for _ in range(length):
+        at = rarity.argmax(axis=0), everyone
+        listed.append((rarity[at], column[at], is_turned[at]))
+        rarity = rarity * (column != column[at])
+    rarity, column, is_turned = map(np.concatenate, zip(*listed, strict=True))
+    order = np.argsort(-rarity, kind="stable")[: np.count_nonzero(rarity)]
+    kept = order[np.unique(column[order], return_index=True)[1]]
+    fields, names = range(len(kinds)), [f for f, kind in enumerate(kinds) if kind == "name"][:2]
+    swap = dict(zip(names, names[::-1], strict=True))
+    keys = Key((), tuple(fields)), Key((), tuple(swap.get(f, f) for f in fields))
+    best = np.zeros((3 + len(kinds), count), int)
+    for place, turned in np.ndindex(length, 2):
+        some = kept[(kept // count == place) & (is_turned[kept] == turned)]
+        rows, columns = some % count, column[some]
+        score, *rest = scored((alice, keys[0], rows), (bob, keys[turned], columns), agreeing)
+        is_better = score > best[0, rows]
+        best[:, rows[is_better]] = np.array([score, rest[0], columns, *rest[1]])[:, is_better]
+    return best
+
+
+def hits(alice, bob, size):
+    """By key and alice's row: the key's rarity or 0, bob's row, and whether names are swapped."""
+    own, theirs, found = KeyValues(alice), KeyValues(bob), []
+    for family in choose_keys([field.kind for field in alice], size):
+        (sought, askers), (table, entries) = (
+            bobs_table(fields, [values(key) for key in family])
+            for fields, values in ((alice, own), (bob, theirs))
+        )
+        _, here, there = np.intersect1d(sought, table, return_indices=True)
+        askers, entries = askers[here], entries[there]
+        mine, other = (np.concatenate([v.is_turned(key) for key in family]) for v in (own, theirs))
+        rarities = np.concatenate([own.rarity(key, slice(None)) for key in family]).clip(1, 63)
+        each = np.zeros((3, len(mine)), int)
+        is_turned = mine[askers] ^ other[entries]
+        each[:, askers] = rarities[askers], entries % len(bob[0].equal), is_turned
+        found.append(each.reshape(3, len(family), -1))
+    return np.concatenate(found, axis=1)
 
 
 def as_bytes(hashes):

@@ -139,3 +139,62 @@ def test_the_place_of_a_link_among_alices_rows_says_nothing(monkeypatch):
     assert not is_always_at_an_end()
     monkeypatch.setattr(mpc, "shuffle", lambda *arrays: arrays)
     assert is_always_at_an_end()
+
+
+def shortlisted():
+    """Alice's rows, and files in which her keys hit nothing, each a row, or all the same row."""
+    fields = ["surname:name", "born:date"]
+    born, surname = PEOPLE["born"][0], PEOPLE["surname"][0]
+    mine = PEOPLE[:3].with_columns(born=pl.Series([born, born, PEOPLE["born"][2]]))
+    mine = mine.with_columns(surname=pl.Series([surname, PEOPLE["surname"][1], surname]))
+    files = mine, PEOPLE[60:63], mine.reverse(), PEOPLE[[61, 0, 62]]
+    a, *others = (load_records(f.drop("id").with_row_index("id"), "id", fields) for f in files)
+    return a, others, {"settings": a.settings(), "hide_links": True}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("party", ["alice", "bob"])
+def test_a_shortlist_shows_nothing_of_what_the_keys_hit(as_if_large, party):
+    as_if_large(2)
+    a, others, public = shortlisted()
+    peer = "bob" if party == "alice" else "alice"
+    cases = [{party: a, peer: each} for each in others]
+    assert len({str(traffic(case["alice"], case["bob"])) for case in cases}) == 1
+    views = record_views(link_by_keys, **cases[1], public=public)
+    opened = [len(event.value) for event in views[party] if event.kind == "reveal"]
+    assert opened == ([6, 6, 3] if party == "alice" else [])  # an order, and two lists of slots
+    cases = [{party: a, peer: each} for each in others[:2]]
+    check_leaks(link_by_keys, cases, party=party, public=public | {"count_only": False})
+
+
+@pytest.mark.slow
+def test_the_two_alignments_of_a_shortlist_say_nothing_about_each_other(as_if_large, monkeypatch):
+    """All of alice's rows are linked, so one numbering for both would give each row one slot."""
+    as_if_large()
+    a, (_, b, _), public = shortlisted()
+
+    def slots_that_stay(runs):
+        count = 0
+        for _ in range(runs):
+            view = record_views(link_by_keys, alice=a, bob=b, public=public)["alice"]
+            _, first, second = (event.value for event in view if event.kind == "reveal")
+            count += set(first) == set(second)
+        return count
+
+    assert slots_that_stay(8) < 7  # One run in 20 does by chance.
+    monkeypatch.setattr("mpc.runtime.alignment.Random", Unshuffled)
+    assert slots_that_stay(2) == 2
+
+
+@pytest.mark.slow
+def test_the_holder_of_one_row_cannot_count_the_rows_that_link_to_it():
+    fields = ["nr:exact"]
+    b, public = table([0, 1, 2], fields), {"settings": table([0], fields).settings(many="alice")}
+
+    def seen_by_bob(rows):
+        view = record_views(link_by_keys, alice=table(rows, fields), bob=b, public=public)["bob"]
+        bands, numbers = (event.value for event in view if event.kind == "reveal")
+        assert not numbers[bands == 0].any()
+        return sorted(bands)
+
+    assert seen_by_bob([0, 0, 0, 1]) == seen_by_bob([0, 1, 50, 51]) == [0, 0, 3, 3]

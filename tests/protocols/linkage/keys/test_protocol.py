@@ -10,16 +10,19 @@ import mpc
 from protocols.linkage import bands, joined, link_by_keys, link_tables, load_records
 from protocols.linkage.keys import candidates
 from protocols.linkage.keys.encoding import encode
+from protocols.linkage.keys.plan import Work
 from protocols.linkage.keys.protocol import hidden_links
+from protocols.linkage.methods import Keys
 from protocols.linkage.settings import as_keys
 from tests.protocols.linkage.keys.reference import link_in_the_clear
+from tests.protocols.linkage.people import make_people
 from tests.support import data_file
 
 FIELDS = ["given:name", "surname:name", "born:date"]
 
 
-def run_keys(a, b, runner=mpc.simulate, must_agree=(), options=None, **public):
-    public["settings"] = a.settings(must_agree=must_agree)
+def run_keys(a, b, runner=mpc.simulate, must_agree=(), options=None, many=None, **public):
+    public["settings"] = a.settings(must_agree=must_agree, many=many)
     return runner(link_by_keys, alice=a, bob=b, public=public, options=options)
 
 
@@ -114,6 +117,72 @@ def test_tiles_change_no_link(messy, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fields", "length", "in_parts"),
+    [
+        (FIELDS, 1, False),
+        (["born:date", "nr:exact", "surname:name", "street:text", "given:name"], 3, False),
+        (["surname:name", "born:date"], 2, True),
+    ],
+)
+def test_shortlists_agree_with_the_reference(messy, as_if_large, fields, length, in_parts):
+    a, b = messy(300, 200, fields)
+    every_hit = link_in_the_clear(a, b)
+    as_if_large(length, in_parts)
+    expected = link_in_the_clear(a, b)
+    assert len(expected.keys() & every_hit.keys()) > 0.95 * len(every_hit) > 100
+    run = run_keys(a, b, options={"overflow": in_parts})
+    assert "shortlist" in run.cost.sections and links_of(run, a, b) == expected
+    if length == 1:
+        assert hidden_pairs(run_keys(a, b, mpc.run_local, hide_links=True)) == set(expected)
+
+
+@pytest.mark.slow
+def test_a_shortlist_finds_swapped_names_in_a_larger_file_with_padding(as_if_large):
+    as_if_large()
+    people = make_people(120, 0)[0]
+    swapped = people.head(30).with_columns(given="surname", surname="given")
+    swapped = swapped.with_columns(pl.col("given").str.replace("^(..).", "${1}x"))
+    a, b = (load_records(each, "id", FIELDS) for each in (people, swapped))
+    expected = {(id, id) for id in b.ids}
+    assert set(links_of(run_keys(a, b), a, b)) == expected
+    assert hidden_pairs(run_keys(a, b, hide_links=True, pad_to=130)) == expected
+
+
+@pytest.mark.parametrize(
+    ("sizes", "length"),
+    [
+        ((48_000, 48_000), None),
+        ((49_000, 49_000), 1),
+        ((1000, 1_400_000), None),
+        ((1_500_000, 1000), 4),
+        ((100_000, 800_000), 2),
+        ((16_000_000, 16_000_000), 1),
+    ],
+)
+def test_the_sizes_choose_the_shortlist(sizes, length):
+    work = Work.of(Keys(fields=("name", "name", "date")), sizes)
+    assert (work.shortlist and work.shortlist.length) == length
+    assert bool(work.batches) == (length is None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("many", ["alice", "bob"])
+def test_several_rows_link_to_one(messy, many):
+    events, people = messy(60, 40, FIELDS)
+    rows = np.arange(150) % 50 + 10
+    events = replace(
+        events, ids=list(map(str, range(150))), fields=[f.take(rows) for f in events.fields]
+    )
+    a, b = (events, people) if many == "alice" else (people, events)
+    expected = link_in_the_clear(a, b, many=many)
+    run = run_keys(a, b, mpc.run_local if many == "bob" else mpc.simulate, many=many)
+    assert links_of(run, a, b) == expected and len(expected) > 100
+    assert len(run["bob" if many == "alice" else "alice"]) == len(expected) // 3
+    assert run_keys(a, b, many=many, count_only=True)["bob"] == len(expected)
+
+
+@pytest.mark.slow
 def test_padding_matches_nothing(messy):
     a, b = messy(40, 30, FIELDS)
     expected = link_in_the_clear(a, b, pad_to=100)
@@ -162,6 +231,15 @@ def test_one_exact_field_is_one_join_of_first_occurrences():
     assert list(hidden["alice"].slots["alice"]) == a.ids
 
 
+def test_several_rows_link_to_one_id():
+    a, b = ids("x1", "y2", "X-1", "", "q", "x1"), ids("y2", "", "x1", "x1")
+    run = run_keys(a, b, many="alice")
+    assert set(links_of(run, a, b)) == {("0", "2"), ("2", "2"), ("5", "2"), ("1", "0")}
+    assert run["bob"].rows.tolist() == [0, 2]
+    with pytest.raises(mpc.InputError, match="An alignment is one to one"):
+        run_keys(a, b, many="alice", hide_links=True)
+
+
 @pytest.mark.parametrize("sizes", [(0, 0), (0, 2), (2, 0), (1, 1)])
 @pytest.mark.parametrize(
     "fields", [["nr:exact"], pytest.param(["nr:exact", "born:date"], marks=pytest.mark.slow)]
@@ -187,7 +265,7 @@ def test_frames_in_and_frames_out():
     assert run["alice"].join(run["bob"], "link")["id", "id_right"].rows() == [("3", "x")]
 
 
-@pytest.mark.parametrize("option", [{"threshold": 0.9}, {"many": "bob"}, {"method": "scored"}])
+@pytest.mark.parametrize("option", [{"threshold": 0.9}, {"method": "scored"}])
 def test_options_of_all_pairs_are_refused(messy, option):
     a, b = messy(4, 2, FIELDS)
     with pytest.raises(mpc.InputError, match=r"keys has (no|only the method)"):
