@@ -140,9 +140,9 @@ class AlignedIds:
             draft.write_text(self.to_json(), encoding="utf-8")
 
     def to_json(self) -> str:
-        slots = {holder: dict(self.slots[holder]) for holder in _HOLDERS if holder in self.slots}
+        slots = {holder: self.slots[holder] for holder in _HOLDERS if holder in self.slots}
         content = {"format": 1, "run": self.run, "size": self.size, "slots": slots}
-        return json.dumps(content, ensure_ascii=False) + "\n"
+        return json.dumps(content, ensure_ascii=False, default=dict) + "\n"
 
     @classmethod
     def load(cls, path: FilePath, *others: FilePath) -> "AlignedIds":

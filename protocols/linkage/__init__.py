@@ -11,6 +11,7 @@ The files beside these hold what several protocols use. Start with these:
 
     kinds.py, agreement.py, households.py    what a field's agreement means
     methods.py, settings.py                  each method's options
+    field_order.py                           whether both holders mean the same fields
     links.py, bands.py                       what a holder is shown
 """
 

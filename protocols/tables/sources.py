@@ -52,11 +52,19 @@ class ReadOptions:
         return options
 
 
+class TooManyRows(InputError):
+    """The table in `source` has more rows than its reader asked for."""
+
+    source: str
+
+
 def check_row_count(count: int, max_rows: int | None, source: str) -> None:
     """Refuse more rows than the user allowed, or than any table may have."""
     if max_rows is not None and count > max_rows:
-        raise InputError(
+        error = TooManyRows(
             f"{source} has more than {max_rows:,} rows. Raise `max_rows=`, on every side alike."
         )
+        error.source = source
+        raise error
     if count > MAX_ROWS:
         raise InputError(f"{source} has more than {MAX_ROWS:,} rows, which is the limit.")

@@ -21,7 +21,6 @@ from protocols.linkage.all_pairs import protocol as all_pairs
 from protocols.linkage.all_pairs.record_vectors import HIGHEST_DEFAULT
 from protocols.linkage.keys import protocol as keys
 from protocols.linkage.keys.plan import KeysPlan
-from protocols.linkage.kinds import is_exact
 from protocols.linkage.links import Links
 from protocols.linkage.matcher import protocol as with_matcher
 from protocols.linkage.matcher.matching import Matcher, Summary
@@ -42,8 +41,8 @@ MATCHER_WARNING = (
 )
 _ALL_PAIRS_NOTE = "Comparing all pairs. --method keys discloses less, and suits large files."
 _SINGLE_FIELD_NOTE = (
-    "With a single field, keys link only values that are equal and rare. To allow for typing "
-    "errors, compare more fields, or use --matcher, or --no-matcher --method scored."
+    "With a single field of this kind, keys link only values that are equal and rare. To allow for "
+    "typing errors, compare more fields, or use --matcher, or --no-matcher --method scored."
 )
 _CLUSTER = "It passes all that it receives to a Dask cluster (--cluster)."
 
@@ -136,7 +135,7 @@ class Job:
         def prepare() -> tuple[dict[str, Any], dict[str, Any]]:
             settings = self._settings(writes_table=not hide_links)
             keys.check_options(as_keys(settings), count_only, pad_to, hide_links)
-            if len(settings.fields) == 1 and not is_exact(as_keys(settings).fields[0]):
+            if as_keys(settings).fields in (("text",), ("date",), ("digits",)):
                 tell([_SINGLE_FIELD_NOTE])
             self._load(keep_empty=True)
             inputs = dict(self.records)

@@ -2,6 +2,7 @@
 
 import mpc
 from protocols.linkage.declarations import BANDS, NO_VALUES, PROBING, sizes
+from protocols.linkage.field_order import learns_order
 from protocols.linkage.methods import HOLDERS, Embedding
 
 _BLOCKS = mpc.Learns(
@@ -51,6 +52,7 @@ def declaration(
     if not dry_run:
         batches = "The sizes of the batches that are compared, which follow from the above."
         learns.append(mpc.Learns(HOLDERS, batches, by="shape in compare"))
+    learns += learns_order(settings.kinds)
     return mpc.Declaration(
         f"{purpose} No third party takes part.", learns, hidden=hidden, risks=risks
     )

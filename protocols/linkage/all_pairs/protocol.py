@@ -16,6 +16,7 @@ from protocols.linkage.all_pairs.declaration import declaration
 from protocols.linkage.all_pairs.record_vectors import Comparison
 from protocols.linkage.blocking import block_keys
 from protocols.linkage.embedding.strangers import share_within_threshold
+from protocols.linkage.field_order import check_order
 from protocols.linkage.links import Links, holders_parts
 from protocols.linkage.messages import Seed, expect_below
 from protocols.linkage.methods import HOLDERS, MAX_RECORDS, ByDistance, Embedding, Scored
@@ -144,6 +145,7 @@ def link_without_matcher(
         public = {"settings": a.settings(method="paper", threshold=6)}
         links = mpc.run_local(link_without_matcher, alice=a, bob=b, public=public)["alice"]
     """
+    check_order(s, records)
     own = HOLDERS.index(s.me)
     with s.section("embed"), one_thread():
         sizes = (pad_to, pad_to) if pad_to else _sizes(s, len(records))

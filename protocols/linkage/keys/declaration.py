@@ -1,10 +1,13 @@
 """What linkage by keys declares that each holder learns, after docs/linkage.md."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import mpc
 from protocols.linkage.declarations import NO_VALUES, PROBING, sizes
+from protocols.linkage.field_order import learns_order
 from protocols.linkage.methods import HOLDERS, Keys
+from protocols.linkage.records.columns import field_parts
 
 _PEOPLE = "the people whom {alice} and {bob} both have, despite typing errors"
 _RANDOM = mpc.Learns(
@@ -43,6 +46,7 @@ def declaration(
     hide_links: bool,
     dry_run: bool = False,
     settings: Keys | None = None,
+    fields: Sequence[str] = (),
     **_: Any,
 ) -> mpc.Declaration:
     learns, risks = [sizes(pad_to, "shape")], [PROBING]
@@ -67,6 +71,7 @@ def declaration(
         if settings and settings.many:
             groups = "Which of its own records are linked to the same record of the other's."
             learns.append(mpc.Learns(settings.many, groups, by="reveal in open"))
+    learns += learns_order(settings.kinds if settings else [field_parts(f)[1] for f in fields])
     return mpc.Declaration(
         f"{purpose} No third party takes part.", learns, hidden=hidden, risks=risks
     )

@@ -32,6 +32,12 @@ _SLACK = 3
 """A usual key may fall short of log₂(rows) by so many bits, and a loose one by none. A costly one
 settles no field, and must have 2 bits to spare, so that only small files pay for it."""
 _PAIRS = 16
+_START = 14
+_GAPS = {f"gap {place}": place for place in range(_START + 1)}
+_TURNED_GAPS = {"turned gap": 0, "turned": _START}
+"""A single name has no other field to be found by. Its keys are its start with any one letter left
+out, or none: two names that are one typing error apart have one of those in common. A wrong first
+letter can move a word of a whole name to its end, so two more keys start with the last word."""
 _MAIN_KINDS = ("name", "date", "digits", "text")
 
 
@@ -52,8 +58,8 @@ class Key:
 
 
 Family = tuple[Key, ...]
-"""A key and, if that is another one, the same with the two names swapped. Either of one holder's
-can meet either of the other's."""
+"""Keys of which any of one holder's can meet any of the other's: a key and the same with the two
+names swapped, or the gaps of a single name."""
 
 
 def choose_keys(kinds: Sequence[str], rows: int) -> list[Family]:
@@ -67,6 +73,8 @@ def choose_keys(kinds: Sequence[str], rows: int) -> list[Family]:
             key = Key(parts, tuple(sorted(others, key=lambda f: kinds[f])))
             mirror = Key(mirrored, tuple(swap.get(f, f) for f in key.compared))
             families[parts] = (key,) if mirrored == parts else (key, mirror)
+    if tuple(kinds) == ("name",):
+        families[()] = tuple(Key((Part(0, gap),), (0,)) for gap in _GAPS | _TURNED_GAPS)
     return sorted(families.values(), key=lambda family: compared_kinds(family, kinds))
 
 
@@ -143,12 +151,10 @@ class KeyValues:
         self._parts: dict[Part, tuple[Array, Array, Array]] = {}
         for part in {p for family in choose_keys(kinds, 1) for key in family for p in key.parts}:
             field = fields[part.field]
-            characters = KINDS[field.kind].pieces[part.piece].characters
-            pieces = Values.of(
-                [text[characters] for text in field.values.texts], field.values.codes
-            )
+            pieces = Values.of(_pieces(field, part.piece), field.values.codes)
             # Both names have one role, and parts are added up, so their order does not matter.
-            role = f"{'name' if part.field in _names(kinds) else part.field} {part.piece}"
+            piece = part.piece if part.piece in KINDS[field.kind].pieces else "gap"
+            role = f"{'name' if part.field in _names(kinds) else part.field} {piece}"
             self._parts[part] = hashed(pieces.texts, role), lengths(pieces.texts) > 0, pieces.codes
 
     def __call__(self, key: Key, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
@@ -175,8 +181,22 @@ class KeyValues:
         total = np.zeros(len(self._fields[0].equal[rows]), np.int16)
         for number, piece in key.parts:
             field = self._fields[number]
-            total += field.equal[rows] if piece == WHOLE else KINDS[field.kind].pieces[piece].bits
+            if piece == WHOLE:
+                total += field.equal[rows]
+            elif piece in KINDS[field.kind].pieces:
+                total += KINDS[field.kind].pieces[piece].bits
         return total
+
+
+def _pieces(field: Field, piece: str) -> list[str]:
+    """That piece of each of the field's texts, which is empty where a text lacks it."""
+    texts, pieces = field.values.texts, KINDS[field.kind].pieces
+    if piece in pieces:
+        return [text[pieces[piece].characters] for text in texts]
+    if piece in _TURNED_GAPS:
+        texts = ["".join(text.rpartition(" ")[::-1]) * (" " in text) for text in texts]
+    gap = (_GAPS | _TURNED_GAPS)[piece]
+    return [text[:gap] + text[gap + 1 : _START] for text in texts]
 
 
 def hashed(texts: Sequence[str], role: str) -> Array:

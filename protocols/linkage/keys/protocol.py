@@ -8,6 +8,7 @@ import mpc
 from mpc.typing import Array
 from protocols.alignment import AlignedIds
 from protocols.linkage import bands
+from protocols.linkage.field_order import check_order
 from protocols.linkage.keys import candidates, decision, shortlist
 from protocols.linkage.keys.claims import best_claims
 from protocols.linkage.keys.decision import BAND
@@ -98,6 +99,7 @@ def link_by_keys(
         public = {"settings": a.settings(), "hide_links": True}
         half = mpc.run_local(link_by_keys, alice=a, bob=b, public=public)["alice"]
     """
+    check_order(s, own.records)
     numbering, plan, work = _planned(s, own, settings)
     if dry_run:
         return plan

@@ -78,10 +78,8 @@ class Shortlist:
         """The families whose hits are kept at one time, and how the join of each is cut."""
         roles, batches = self.roles, [list[Family]()]
         for family in self.families:
-            if (
-                batches[-1]
-                and sum(map(len, [*batches[-1], family])) * roles.sought > _HITS_IN_MEMORY
-            ):
+            keys = sum(map(len, batches[-1]))
+            if keys and (keys + len(family)) * roles.sought > _HITS_IN_MEMORY:
                 batches.append([])
             batches[-1].append(family)
         for batch in batches:

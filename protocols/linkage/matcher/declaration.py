@@ -2,6 +2,7 @@
 
 import mpc
 from protocols.linkage.declarations import BANDS, NO_VALUES, PROBING
+from protocols.linkage.field_order import learns_order
 from protocols.linkage.methods import HOLDERS, ByDistance, Embedding, Scored
 
 _LISTS = {
@@ -48,6 +49,7 @@ def declaration(*, settings: Embedding) -> mpc.Declaration:
                 by="message in send",
             ),
             mpc.Learns("matcher", result, by=()),
+            *learns_order(settings.kinds),
         ],
         uses={"matcher": "No data of its own."},
         hidden=NO_VALUES,

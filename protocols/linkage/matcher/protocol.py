@@ -11,6 +11,7 @@ from protocols.linkage.blocking import block_keys
 from protocols.linkage.embedding import coordinates
 from protocols.linkage.embedding.strangers import share_within_threshold
 from protocols.linkage.embedding.unit_vectors import ROWS_AT_ONCE, draw_vectors
+from protocols.linkage.field_order import check_order
 from protocols.linkage.kinds import is_numeric
 from protocols.linkage.links import TOKEN_BYTES, Links, holders_parts
 from protocols.linkage.matcher import outlines
@@ -90,6 +91,7 @@ def _disclosures(records: Records, settings: Embedding) -> Iterator[str]:
 
 def _run_holder(s: mpc.Session, records: Records, settings: Embedding) -> Links:
     holders = s.between(*HOLDERS)
+    check_order(holders, records)
     with s.section("embed"), one_thread():
         seed = Seed.agree(holders)
         if isinstance(settings, ByDistance):

@@ -1,5 +1,6 @@
 """A holder's private input: its rows, with each value normalised."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,17 +32,29 @@ class Values:
     @classmethod
     def of(cls, texts: Sequence[str], codes: Array | None = None) -> "Values":
         """The same values with no text twice, so that each is embedded once."""
-        numbers: dict[str, int] = {}
-        merged = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
-        return cls(list(numbers), merged if codes is None else merged[codes])
+        # Only texts whose hashes repeat go into a dictionary, which for ids would take much memory.
+        hashes = np.fromiter(map(hash, texts), np.int64, len(texts))
+        order, firsts = np.argsort(hashes), np.arange(len(texts), dtype=np.int32)
+        ties = np.flatnonzero(np.diff(hashes[order]) == 0)
+        suspects, seen = distinct(np.r_[order[ties], order[ties + 1]]).tolist(), dict[str, int]()
+        firsts[suspects] = [seen.setdefault(texts[index], index) for index in suspects]
+        is_first = firsts == np.arange(len(texts))
+        merged = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
+        kept = list(itertools.compress(texts, is_first.tolist()))
+        return cls(kept, merged if codes is None else merged[codes])
 
     @property
     def is_present(self) -> Array:
-        present: Array = np.array([bool(text) for text in self.texts], bool)[self.codes]
+        present: Array = np.fromiter(map(bool, self.texts), bool, len(self.texts))[self.codes]
         return present
 
     def take(self, rows: Array) -> "Values":
         return Values(self.texts, self.codes[rows], self.is_personal)
+
+
+def distinct(numbers: Array) -> Array:
+    """As `np.unique`, which without counts takes a hash table, and many times as long."""
+    return np.unique(numbers, return_counts=True)[0]
 
 
 def same_rows(fields: Sequence[Values]) -> Array:
@@ -58,8 +71,8 @@ def are_ids(fields: Sequence[Values], others: Sequence[Values] = ()) -> bool:
     Rows that are equal in them and in some `others` are one person.
     """
     present = np.all([values.is_present for values in fields], axis=0)
-    people = len(np.unique(same_rows([*fields, *others])[present])) if others else present.sum()
-    return bool(len(np.unique(same_rows(fields)[present])) >= OWN_VALUES * people)
+    people = len(distinct(same_rows([*fields, *others])[present])) if others else present.sum()
+    return bool(len(distinct(same_rows(fields)[present])) >= OWN_VALUES * people)
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mpc.typing import Array
-from protocols.linkage.records import Values
+from protocols.linkage.records import Values, distinct
 from protocols.linkage.records.normalization import normalize
 
 
@@ -97,7 +97,7 @@ def too_common(values: Values, kind: str, people: Array) -> list[str]:
     if kind not in _LEAST_PEOPLE:
         return []
     present = values.is_present
-    pairs = np.unique(people[present].astype(np.int64) * len(values.texts) + values.codes[present])
+    pairs = distinct(people[present].astype(np.int64) * len(values.texts) + values.codes[present])
     counts = np.bincount(pairs % len(values.texts), minlength=1)
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     for rank in range(min(_MOST_VALUES, len(order) - _OTHER_VALUES), 0, -1):

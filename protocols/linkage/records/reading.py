@@ -14,8 +14,10 @@ from protocols.linkage.records.fields import FieldReader
 from protocols.linkage.records.repeats import check_same_people, commonest
 from protocols.linkage.records.variants import with_key
 from protocols.tables import ReadOptions, Source, Table, dates, fold, read_table
-from protocols.tables.sources import DATE_ORDERS
+from protocols.tables.sources import DATE_ORDERS, TooManyRows
 from protocols.tables.text import counted
+
+_LIMIT = f"A linkage takes 1 to {MAX_RECORDS:,}."
 
 
 def load_records(
@@ -54,9 +56,11 @@ def load_records(
     keys = [column for column, kind in named if _may_be_key(column, kind)]
     wanted = [id, *(column for column, _ in parts if column not in keys)]
     optional = [name for key in keys for name in (key, *key.split("+"))]
-    table = read_table(
-        source, list({fold(c): c for c in wanted}.values()), optional=optional, options=options
-    )
+    wanted = list({fold(column): column for column in wanted}.values())
+    try:
+        table = read_table(source, wanted, optional=optional, max_rows=MAX_RECORDS, options=options)
+    except TooManyRows as error:
+        raise InputError(f"{error.source} has too many rows. {_LIMIT}") from None
     table = replace(
         table,
         date_order=date_order or table.date_order,
@@ -87,19 +91,16 @@ def records_of(
     if len(set(map(fold, columns))) < len(columns):
         raise InputError("A column is given as a field twice, so it would count twice.")
     if len(table) > MAX_RECORDS or not (len(table) or keep_empty):
-        raise InputError(
-            f"{table.source} has {counted(len(table), 'row')}. A linkage takes 1 to "
-            f"{MAX_RECORDS:,}."
-        )
+        raise InputError(f"{table.source} has {counted(len(table), 'row')}. {_LIMIT}")
     for column, kind in named:
         if _may_be_key(column, kind) and column not in table:
             table = with_key(table, column, kind, {*map(fold, missing)})
-    ids, people = table.people(id)
     date_options = dates.DateOptions(table.date_order, table.latest_year, table.date_origin)
     reader = FieldReader(table, date_options, missing, not_missing)
     values = reader.fields(named)
     keys = [reader.block(parts) for parts in passes]
     is_filled = reader.is_filled
+    ids, people = table.people(id)  # not before, so that they reuse the memory of the cells
     if len(ids) < len(table):
         strangers = check_same_people(table, id, people, values)
         reader.note(
@@ -123,7 +124,7 @@ def records_of(
     if keys and (lost := int((~np.any([key.is_present for key in keys], axis=0))[rows].sum())):
         reader.note(f"no block covers {counted(lost, 'row')}, for lack of a value to block on.")
     return Records(
-        [ids[row] for row in rows.tolist()],
+        ids if len(rows) == len(ids) else [ids[row] for row in rows.tolist()],
         tuple(COMPARED_AS[kind] for _, kind in named),
         tuple(each.take(rows) for each in values),
         tuple(tuple(kind for _, kind in parts) for parts in passes),

@@ -47,9 +47,9 @@ def refuse_case_sensitive_ids(cells: Cells) -> None:
     """Ids such as 7Ca and 7CA are two, and `exact` would make one of them."""
     seen: dict[str, str] = {}
     for index, text in enumerate(map(str.strip, cells.texts)):
-        is_code = text.isalnum() and re.search(r"\d.*[a-zA-Z]", text)
-        is_mixed = is_code and not (text.isupper() or text.islower())
-        if is_mixed and (other := seen.setdefault(text.lower(), text)) != text:
+        is_mixed = text.isalnum() and not (text.isupper() or text.islower() or text.isdigit())
+        is_code = is_mixed and re.search(r"\d.*[a-zA-Z]", text)
+        if is_code and (other := seen.setdefault(text.lower(), text)) != text:
             raise InputError(
                 f"{cells.place(index)}, and in another row {quoted(other)}. The kind exact ignores "
                 "case, and would merge them. Give it the kind verbatim, at both holders."
