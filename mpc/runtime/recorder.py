@@ -65,7 +65,7 @@ class Recorder(Ignored):
         path: tuple[str, ...] = (),
     ) -> None:
         self.record = Record({peer: Account() for peer in channels}, [] if keeps_view else None)
-        self._channels = channels
+        self._channels, self._cpu_before = channels, time.process_time()
         self.guard = guard
         self.path = path
         """The sections that are open."""
@@ -78,6 +78,7 @@ class Recorder(Ignored):
 
     def close(self) -> Record:
         self.record.ended = time.monotonic()
+        self.record.cpu += time.process_time() - self._cpu_before
         for peer, account in self.record.accounts.items():
             account.total = self._so_far(peer)
         return self.record

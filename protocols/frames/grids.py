@@ -54,6 +54,9 @@ class Grid:
     owner: str | None
     scale: Scale
 
+    def __getitem__(self, rows: slice) -> "Grid":
+        return replace(self, steps=self.steps[rows])
+
     def condition(self, s: mpc.Session, rows: slice) -> mpc.Secret:
         """For the grid of a condition, whether it holds in some rows."""
         steps = self.steps[rows]
@@ -222,9 +225,11 @@ class Block:
     counts: mpc.Secret
     grids: Sequence[Grid]
 
-    def every(self, step: int) -> "Block":
-        """The first row, and every so many after it."""
-        return Block(self.counts[::step], [replace(g, steps=g.steps[::step]) for g in self.grids])
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, rows: slice) -> "Block":
+        return Block(self.counts[rows], [each[rows] for each in self.grids])
 
 
 def blocks(people: Selection, columns: Sequence[Series], bits: int) -> list[Block]:

@@ -5,8 +5,9 @@ says whether it is in each group of the columns that the base lacks. Those bits 
 numbers, and `s.bincount` adds them up by the group that the base knows.
 """
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from protocols.frames.moments import Moments, in_units, own_moments
 from protocols.frames.outcomes import can_be
 from protocols.frames.selection import Selection
 from protocols.frames.series import Series
+from protocols.frames.sharding import sum_rows
 
 COUNT = mpc.Int(30)
 NUMBER_BITS = 38
@@ -45,7 +47,7 @@ class Groups:
             first, second = self.counts_at_each_party()
             total: mpc.Secret = first + second
             return total
-        return self._sums(1, lambda rows: None)[..., 0].to_secret(COUNT)
+        return self._sums(None)[..., 0].to_secret(COUNT)
 
     def moments(self, number: Series) -> Moments:
         """[[n, Σx], [Σx, Σx²]] on two further axes. Nobody who counts may have NULL for x."""
@@ -58,7 +60,7 @@ class Groups:
             matrix = s.shares(own.reshape(*self.shape, 2, 2), modulus=WIDE)
             return Moments(matrix, matrix[..., 0] * 0, s.constant([False], mpc.Bit))
         [grid] = linked_grids(self.people, [number], NUMBER_BITS)
-        sums = self._sums(5, lambda rows: _powers(s, grid.steps[rows])).to_shares(WIDE)
+        sums = self._sums(grid.steps).to_shares(WIDE)
         count, total, squares = sums[..., 0], sums[..., 1], from_digits(sums.T[2:], _HALF).T
         matrix = mpc.stack([count, total, total, squares + sums[..., 3] * 2**_HALF], axis=-1)
         return in_units(matrix.reshape(*self.shape, 2, 2), [grid])
@@ -125,29 +127,53 @@ class Groups:
             keys, size = keys * self.shape[axis] + self.by[axis].numbers(), size * self.shape[axis]
         return np.nan_to_num(keys, nan=size).astype(np.int64), size
 
-    def _sums(self, width: int, numbers: Callable[[slice], mpc.Shares | None]) -> mpc.Shares:
-        """The sums in each group of `width` shared numbers for each row, or else of 1."""
+    def _sums(self, steps: mpc.Secret | Array | None) -> mpc.Shares:
+        """The sums in each group of the `_powers` of each row's steps, or else of 1."""
         s, layout = self.people.s, self.people.layout
         assert isinstance(layout, Layout)
         known = self.axes_of(layout.base)
         others = [i for i in range(len(self.by)) if i not in known]
         far = [self.by[i] for i in others]
         self.people.hide(*far, *self.people.private_conditions.values())  # in one pass
-        counts, far, parts = self.people.counts(), self.people.hide(*far), []
+        counts, far = self.people.counts(), self.people.hide(*far)
         keys, size = self._keys(layout.base)
-        keys, row_size = layout.by_row(keys), width * math.prod(self.shape[i] for i in others)
+        width = 1 if steps is None else 5
+        row_size = width * math.prod(self.shape[i] for i in others)
+        step = functools.partial(_sums_by_group, row_size=row_size, size=size, base=layout.base)
+        columns = [counts, far, layout.by_row(keys) if known else None, steps]
+        row_bytes = 32 * row_size + 4 * size + 2_000 * isinstance(steps, mpc.Secret)
         with s.section("sums"):
-            for rows in mpc.tiles(layout.rows, _ENTRIES_AT_ONCE // row_size):
-                s.progress("Sums by group", rows.stop, layout.rows)
-                bits, own = decoded(counts, far, rows)[..., None], numbers(rows)
-                picked = bits.to_shares(1 << 32) if own is None else own[:, None] * bits
-                if known:
-                    parts.append(s.bincount(keys[rows], picked, size + 1, owner=layout.base)[:size])
-                else:
-                    parts.append(picked.sum(axis=0))
+            sums = sum_rows(s, step, columns, row_bytes)
         axes = [*known, *others]
-        sums = sum(parts[1:], parts[0]).reshape(*(self.shape[i] for i in axes), width)
+        sums = sums.reshape(*(self.shape[i] for i in axes), width)
         return sums.transpose((*np.argsort(axes).tolist(), len(axes)))
+
+
+def _sums_by_group(
+    s: mpc.Session,
+    counts: mpc.Secret,
+    hidden: Sequence[Series],
+    keys: Array | None,
+    steps: mpc.Secret | Array | None,
+    *,
+    row_size: int,
+    size: int,
+    base: str,
+) -> mpc.Shares:
+    """By the base's `keys`, of which those below `size` count, and by the `hidden` categories."""
+    parts = []
+    for rows in mpc.tiles(len(counts), _ENTRIES_AT_ONCE // row_size):
+        s.progress("Sums by group", rows.stop, len(counts))
+        bits = decoded(counts, hidden, rows)[..., None]
+        if steps is None:
+            picked = bits.to_shares(1 << 32)
+        else:
+            picked = _powers(s, steps[rows])[:, None] * bits
+        if keys is None:
+            parts.append(picked.sum(axis=0))
+        else:
+            parts.append(s.bincount(keys[rows], picked, size + 1, owner=base)[:size])
+    return sum(parts[1:], parts[0])
 
 
 def decoded(counts: mpc.Secret, categories: Sequence[Series], rows: slice) -> mpc.Secret:

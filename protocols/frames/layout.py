@@ -79,10 +79,8 @@ class Layout:
 
     def _permuted(self, arrays: Sequence[Any], order: Array) -> list[Any]:
         with self.s.section("fetching"):
-            moved = self.s.permute(
-                tuple(arrays), order, owner=self.base, distinct=True, shape=len(order)
-            )
-        return list(moved)
+            own = order if self.s.me == self.base else None
+            return self.s.checkpoint(_permute, tuple(arrays), own, self.base, len(order))
 
     def _slots_in_row_order(self) -> Array:
         """At the base, its people's slots and then all others, which rows of padding take."""
@@ -116,6 +114,12 @@ class Stack:
             return self.s.input(laid, type, owner=party, shape=laid.shape)
 
         return [mpc.concatenate([of(p, *part[1:]) for p in self.s.parties]) for part in parts]
+
+
+def _permute(
+    s: mpc.Session, arrays: tuple[Any, ...], order: Array | None, owner: str, length: int
+) -> list[Any]:
+    return list(s.permute(arrays, order, owner=owner, distinct=True, shape=length))
 
 
 def padded(data: Array, rows: int) -> Array:

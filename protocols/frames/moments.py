@@ -3,6 +3,7 @@
 They are shared integers modulo `WIDE`. Column 0 counts in ones, and every other in 2^−`FRACTION`.
 """
 
+import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from mpc.typing import Array
 from protocols.frames.grids import (
     ENOUGH_STEPS,
     WIDE,
+    Block,
     Grid,
     OwnGrid,
     blocks,
@@ -26,6 +28,7 @@ from protocols.frames.grids import (
 from protocols.frames.layout import Layout
 from protocols.frames.selection import Selection
 from protocols.frames.series import FRACTION, Series
+from protocols.frames.sharding import sum_rows, total
 
 ROWS_AT_ONCE = 1 << 14
 """A sum over so many rows of a number of 48 bits fits the fast ring, with two bits to spare."""
@@ -49,8 +52,8 @@ class Moments:
     def totals(self) -> tuple[Any, Any]:
         """The number of people and the sum of the first column, as secret floats."""
         count = self.matrix[..., 0, 0].to_secret(mpc.Int(30))
-        total = self.matrix[..., 0, 1].to_secret(mpc.Int(FRACTION + 80))
-        return count.astype(float), np.ldexp(total.astype(float), -FRACTION)
+        summed = self.matrix[..., 0, 1].to_secret(mpc.Int(FRACTION + 80))
+        return count.astype(float), np.ldexp(summed.astype(float), -FRACTION)
 
     def __add__(self, other: "Moments") -> "Moments":
         """Those of both sets of rows together."""
@@ -67,11 +70,24 @@ def moments(people: Selection, columns: Sequence[Series]) -> Moments:
         if not (people.hidden_condition or any(each.is_hidden or each.fetched for each in every)):
             return _of_private_columns(people, columns)
         [block] = blocks(people, columns, _BITS)
-        parts = [
-            weighted_sums(s, block.grids, rows, block.counts[rows].to_shares())
-            for rows in mpc.tiles(len(block.counts), ROWS_AT_ONCE)
-        ]
-        return in_units(sum(parts[1:], parts[0]), block.grids)
+        sums = sum_rows(s, _counted_sums, [block], sums_bytes(block.grids))
+        return in_units(sums, block.grids)
+
+
+def _counted_sums(s: mpc.Session, block: Block) -> mpc.Shares:
+    return tiled_sums(s, block.counts.to_shares(), block.grids)
+
+
+def tiled_sums(
+    s: mpc.Session, weights: mpc.Shares, grids: Sequence[Grid], further: Sequence[mpc.Shares] = ()
+) -> mpc.Shares:
+    """`weighted_sums` over all rows."""
+    parts = []
+    for rows in mpc.tiles(len(weights), ROWS_AT_ONCE):
+        s.progress("Rows of this step", rows.stop, len(weights))
+        parts.append(weighted_sums(s, grids, rows, weights[rows], [each[rows] for each in further]))
+    sums: mpc.Shares = total(parts)
+    return sums
 
 
 def _pooled(people: Selection, columns: Sequence[Series]) -> Moments:
@@ -121,27 +137,55 @@ def _of_private_columns(people: Selection, columns: Sequence[Series]) -> Moments
     for holder, other in ((cheaper, dearer), (dearer, cheaper)):
         pairs = list(itertools.combinations_with_replacement([0, *held[holder]], 2))
         limbs = [(i, j, shift) for i, j in pairs for shift in range(0, bits[i] + bits[j], _LIMB)]
-        sums = s.shares(np.zeros(len(limbs), int))
-        for rows in mpc.tiles(len(passes), _ENTRIES_AT_ONCE // len(limbs)):
-            s.progress(f"Sums of {s.names[holder]}'s columns", rows.stop, len(passes))
-            parts = [steps[i][rows] * steps[j][rows] >> shift for i, j, shift in limbs]
-            products = s.shares((np.transpose(parts) & (1 << _LIMB) - 1) * (holder == s.me))
-            sums += s.matmul(passes[rows], products, mpc.Bit, owner=other, shape=len(products))
-        wide = sums.to_shares(WIDE)
+        step = functools.partial(_own_products, limbs=limbs, holder=holder, other=other)
+        wide = sum_rows(s, step, [passes, steps], 8 * len(limbs) + 4).to_shares(WIDE)
         for pair in pairs:
             entries[pair] = from_digits(wide[np.array([each[:2] == pair for each in limbs])], _LIMB)
 
-    for i in held[cheaper]:
-        parts = []
-        for rows in mpc.tiles(len(passes), _ENTRIES_AT_ONCE // (bits[i] + len(held[dearer]))):
-            s.progress(f"Sums across the holders, column {i}", rows.stop, len(passes))
-            theirs = s.shares(np.transpose([steps[j][rows] for j in held[dearer]]), bits=_BITS + 1)
-            parts.append(grids[i - 1].dot(s, theirs, rows))
-        entries |= zip([(i, j) for j in held[dearer]], sum(parts[1:], parts[0]), strict=True)
+    if held[cheaper] and held[dearer]:
+        columns = [passes, [grids[i - 1] for i in held[cheaper]], [steps[j] for j in held[dearer]]]
+        row_bytes = sum(bits[i] for i in held[cheaper]) * (8 * len(held[dearer]) + 4)
+        crossed = sum_rows(s, _cross_products, columns, row_bytes).reshape(-1)
+        entries |= zip(itertools.product(held[cheaper], held[dearer]), crossed, strict=True)
 
     size = range(len(steps))
     flat = [entries[(i, j) if (i, j) in entries else (j, i)] for i in size for j in size]
     return in_units(mpc.stack(flat).reshape(len(size), -1), grids)
+
+
+def _own_products(
+    s: mpc.Session,
+    passes: Array,
+    steps: Sequence[Array],
+    *,
+    limbs: Sequence[tuple[int, int, int]],
+    holder: str,
+    other: str,
+) -> mpc.Shares:
+    """Each limb of the products of two of `holder`'s columns, summed where `other`'s pass."""
+    sums = s.shares(np.zeros(len(limbs), int))
+    for rows in mpc.tiles(len(passes), _ENTRIES_AT_ONCE // len(limbs)):
+        s.progress(f"Sums of {s.names[holder]}'s columns", rows.stop, len(passes))
+        parts = [steps[i][rows] * steps[j][rows] >> shift for i, j, shift in limbs]
+        products = s.shares((np.transpose(parts) & (1 << _LIMB) - 1) * (holder == s.me))
+        sums += s.matmul(passes[rows], products, mpc.Bit, owner=other, shape=len(products))
+    return sums
+
+
+def _cross_products(
+    s: mpc.Session, passes: Array, grids: Sequence[Grid], steps: Sequence[Array]
+) -> mpc.Shares:
+    """The sums of products of each of one holder's `grids` with each of the other's `steps`."""
+    sums = []
+    for number, grid in enumerate(grids, 1):
+        parts = []
+        for rows in mpc.tiles(len(passes), _ENTRIES_AT_ONCE // (grid.bits + len(steps))):
+            s.progress(f"Sums across the holders, column {number}", rows.stop, len(passes))
+            theirs = s.shares(np.transpose([each[rows] for each in steps]), bits=_BITS + 1)
+            parts.append(grid.dot(s, theirs, rows))
+        sums.append(total(parts))
+    stacked: mpc.Shares = mpc.stack(sums)
+    return stacked
 
 
 def weighted_sums(

@@ -21,16 +21,9 @@ class Order:
     def __init__(
         self, s: mpc.Session, keys: tuple[mpc.Secret, ...], descending: Any = False
     ) -> None:
-        first, second = s.parties
         self._s, self._rows = s, len(keys[0])
         with s.section("ordering"):
-            sources = mpc.argsort(keys, descending=descending)
-            own = mpc.Random().permutation(self._rows)
-            narrow = sources.astype(mpc.UInt(self._rows.bit_length()))
-            mixed = s.permute(narrow, own, owner=first, distinct=True, shape=self._rows)
-            opened = s.reveal(mixed, to=second, random=True)
-        # x[sources] is x[opened][the inverse of the first party's own].
-        self._own = np.argsort(own) if s.me == first else np.asarray(opened)
+            self._own = s.checkpoint(_own_half, keys, descending)
 
     def sort(self, x: Any) -> Any:
         """An array or a tuple of them, in this order."""
@@ -45,3 +38,14 @@ class Order:
             for party in parties:
                 x = self._s.permute(x, own, owner=party, distinct=True, shape=self._rows)
         return x
+
+
+def _own_half(s: mpc.Session, keys: tuple[mpc.Secret, ...], descending: Any) -> Any:
+    (first, second), rows = s.parties, len(keys[0])
+    sources = mpc.argsort(keys, descending=descending)
+    own = mpc.Random().permutation(rows)
+    narrow = sources.astype(mpc.UInt(rows.bit_length()))
+    mixed = s.permute(narrow, own, owner=first, distinct=True, shape=rows)
+    opened = s.reveal(mixed, to=second, random=True)
+    # x[sources] is x[opened][the inverse of the first party's own].
+    return np.argsort(own) if s.me == first else np.asarray(opened)

@@ -65,6 +65,11 @@ class Series:
     outcomes: Outcomes = ()
     """What hidden values can be as far as this party can tell, if it can tell anything."""
 
+    def __getitem__(self, rows: slice) -> "Series":
+        """Some rows of hidden values. A constant stays as it is."""
+        data, is_null = (x[rows] if np.ndim(x) else x for x in (self.data, self.is_null))
+        return replace(self, data=data, is_null=is_null)
+
     @property
     def is_hidden(self) -> bool:
         return isinstance(self.data, mpc.Secret) or isinstance(self.is_null, mpc.Secret)

@@ -11,7 +11,9 @@ import numpy as np
 from scipy import special
 
 import mpc
+from mpc.typing import Array
 from protocols.release.fits import open_estimates
+from protocols.statistics.inverses import of_numbers_at_risk
 from protocols.statistics.risk_sets import RiskSets
 
 _FRACTION = 20
@@ -43,10 +45,10 @@ def log_rank(
     at_risk = running + later
     total = at_risk.sum(axis=1)
     tied = (sets.earlier_in_tie(events) + events + later).sum(axis=1)
-    inverses = np.rint(2.0 ** (2 * _FRACTION) / np.arange(1, rows + 1)).astype(np.int64)
-    table = np.column_stack([np.r_[0, inverses], np.r_[0, 0, inverses[:-1]]])
     index = mpc.where(own.any(axis=1), total.to_secret(mpc.UInt(rows.bit_length())), 0)
-    of_all, of_others = mpc.lookup(table, index).T
+    of_all, of_others = of_numbers_at_risk(
+        s, index, _inverses, rows, [[1, 0], [0, 1]], 2 * _FRACTION
+    ).T
     shares = _cut(at_risk[:, :degrees] * of_all[:, None])
     weighted = _cut(shares * _cut((total - tied) * of_others)[:, None])
     diagonal = weighted.sum(axis=0) * np.eye(degrees, dtype=int) * (1 << _FRACTION)
@@ -59,6 +61,12 @@ def log_rank(
             return None
         [opened], _ = open_estimates(s, root[None], s.constant([1.0]), people // (degrees + 1))
     return LogRank(float(opened**2), degrees, float(special.chdtrc(degrees, opened**2)))
+
+
+def _inverses(most: int) -> Array:
+    """1/n and 1/(n − 1), or else 0, for each n up to `most`."""
+    inverses = np.rint(2.0 ** (2 * _FRACTION) / np.arange(1, most + 1)).astype(np.int64)
+    return np.column_stack([np.r_[0, inverses], np.r_[0, 0, inverses[:-1]]])
 
 
 def _cut(product: mpc.Shares) -> mpc.Shares:

@@ -14,7 +14,7 @@ from protocols.frames.orders import Order
 from protocols.frames.series import Series
 from protocols.release import Rules
 
-MAX_ROWS = 1 << 21
+MAX_ROWS = 1 << 25
 
 
 class RiskSets:

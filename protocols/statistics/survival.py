@@ -22,6 +22,7 @@ from protocols.release.means import open_rounded
 from protocols.release.people import count_events, count_left_out, count_people, left_out_text
 from protocols.release.rates import shown_curves, shown_points
 from protocols.statistics import declarations, inputs
+from protocols.statistics.inverses import of_numbers_at_risk
 from protocols.statistics.log_rank import LogRank, log_rank
 from protocols.statistics.risk_sets import RiskSets, most_events
 from protocols.statistics.summary import Summary, flat, flat_counts, p_text
@@ -170,7 +171,7 @@ class KaplanMeier:
         so_far = _counts([people.where(event, each) for each in is_past], groups, has_curve)
         is_shown = shown_points(so_far, sizes, rules)
         by_event = sets.by_event(mpc.stack([each.data for each in people.hide(*is_past)], axis=1))
-        hazard, variance = _sums(own, running, by_event, len(sets.counts))
+        hazard, variance = _sums(people.s, own, running, by_event, len(sets.counts))
         survival = np.exp(-hazard)
         # The interval is that of ln(−ln S), as in lifelines and Stata.
         factor = mpc.where(hazard > 0, np.exp(np.sqrt(variance) / hazard * 1.959964), 1.0)
@@ -199,17 +200,23 @@ def _can_be_compared(
     return is_enough
 
 
-def _sums(own: mpc.Secret, running: mpc.Shares, is_past: mpc.Secret, rows: int) -> tuple[Any, Any]:
+def _sums(
+    s: mpc.Session, own: mpc.Secret, running: mpc.Shares, is_past: mpc.Secret, rows: int
+) -> tuple[Any, Any]:
     """By curve and time, −ln S and Greenwood's Σ d / (n·(n − d)), as secret floats.
 
     Tied events are taken one at a time, each with one fewer at risk. Both sums come out the same.
     """
-    n = np.arange(2.0, rows + 1)
-    terms = np.column_stack([-np.log1p(-1 / n), 1 / (n * (n - 1))])
-    table = np.rint(np.ldexp(np.vstack([[0, 0], [_NOBODY_LEFT, 0], terms]), _FRACTION)).astype(
-        np.int64
-    )
     at_risk = (running * own).sum(axis=1).to_secret(mpc.UInt(rows.bit_length()))
-    sums: Any = (own.T[:, None] & is_past.T) @ mpc.lookup(table, at_risk)
+    # −ln(1 − 1/n) is the mean of 1/n and 1/(n − 1), but for about 1/(6n³).
+    terms = of_numbers_at_risk(s, at_risk, _terms, rows, [[1, -2], [1, 2]], _FRACTION - 1)
+    sums: Any = (own.T[:, None] & is_past.T) @ terms
     floats = np.ldexp(sums.to_secret().astype(float), -_FRACTION)
     return floats[..., 0], floats[..., 1]
+
+
+def _terms(most: int) -> Array:
+    """For each n at risk up to `most`, what an event adds to the two sums."""
+    n = np.arange(2.0, most + 1)
+    terms = np.vstack([[0, 0], [_NOBODY_LEFT, 0], np.c_[-np.log1p(-1 / n), 1 / (n * (n - 1))]])
+    return np.asarray(np.rint(np.ldexp(terms, _FRACTION)), np.int64)

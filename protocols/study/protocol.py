@@ -5,12 +5,13 @@ from typing import Any
 import mpc
 from protocols.frames import Frame
 from protocols.linkage.keys.protocol import hidden_links
+from protocols.release import Rules
 from protocols.release.people import about, count_people
 from protocols.schema.column import HOLDERS
 from protocols.statistics import NoFit
 from protocols.study import declaration
 from protocols.study.holding import Holding, in_a_study, read_holding
-from protocols.study.plan import Link, Study
+from protocols.study.plan import Analysis, Link, Study
 from protocols.study.results import Linkage, Results
 
 
@@ -74,15 +75,24 @@ def run_study(
     results, failures = {}, {}
     for done, analysis in enumerate(study.analyses, 1):
         s.progress("The study's steps", done, steps)
-        try:
-            with s.section(analysis.section):
-                results[analysis.name] = analysis.method.run(
-                    analysis.people(stages[-1]), study.rules
-                )
-        except NoFit as error:
-            failures[analysis.name] = in_a_study(str(error))
+        with s.section(analysis.section):
+            result, failure = s.checkpoint(_analysed, analysis, stages[-1], study.rules)
+        if failure is None:
+            results[analysis.name] = result
+        else:
+            failures[analysis.name] = failure
     s.progress("The study's steps", steps, steps)
     return Results(study, flow, results, failures, linkage, half)
+
+
+def _analysed(
+    _: mpc.Session, analysis: Analysis, people: Frame, rules: Rules
+) -> tuple[Any, str | None]:
+    """Its result, or else why it has none."""
+    try:
+        return analysis.method.run(analysis.people(people), rules), None
+    except NoFit as error:
+        return None, in_a_study(str(error))
 
 
 def _linked_frame(
@@ -91,7 +101,7 @@ def _linked_frame(
     false = sizes = None
     if own.encoded is not None:
         with s.section(declaration.LINKING):
-            half, false_links = hidden_links(s, own.encoded, link.settings)
+            half, false_links = s.checkpoint(hidden_links, own.encoded, link.settings)
         with s.section(declaration.FALSE_LINKS):
             false = about(s, false_links, study.rules)
         people, own = len(own.encoded.ids), own.aligned(half)

@@ -9,6 +9,8 @@ person's expected events are W = w·Σ share/Dₖ. Then, with δ = 1 for an even
 Everything is an integer in the fast 64-bit ring. So w is scaled to make the greatest 1.
 """
 
+import functools
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,8 +18,9 @@ import numpy as np
 
 import mpc
 from protocols.frames.grids import MAGNITUDE, Grid, hidden_grid, linked_grids
-from protocols.frames.moments import ROWS_AT_ONCE, Moments, in_units, sums_bytes, weighted_sums
+from protocols.frames.moments import ROWS_AT_ONCE, Moments, in_units, sums_bytes, tiled_sums
 from protocols.frames.series import FRACTION
+from protocols.frames.sharding import join_rows, map_rows, sum_rows
 from protocols.statistics.regression import curves
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.newton import Derivatives
@@ -36,6 +39,10 @@ _INVERSE, _LOW = 60, 20
 """2^60/Dₖ is cut into its lowest 20 bits and the rest, whose products with w both fit the ring."""
 _RESIDUAL, _WEIGHT = _INVERSE - _LOW, 20
 """Bits after the point."""
+_SIZES = mpc.Int(LINEAR.bits + 27)
+"""It holds a sum of η over all rows."""
+_EVENT_BYTES = 20_000
+"""About what an event costs in a step, beside its terms."""
 
 
 class Cox:
@@ -59,12 +66,12 @@ class Cox:
             self._grids = linked_grids(people, terms, BITS)
         rows = len(sets.counts)
         self._fraction = _SUM.bits - 1 - rows.bit_length()
-        ones = sets.is_event.to_shares()
+        ones, bits = sets.is_event.to_shares(), len(sets.is_event).bit_length() + 1
         k, rest = (
-            each.to_secret(mpc.UInt(22))
+            each.to_secret(mpc.UInt(bits))
             for each in (sets.earlier_in_tie(ones), sets.later_in_tie(ones))
         )
-        wide = k.astype(mpc.UInt(22 + _SHARE)) + 1
+        wide = k.astype(mpc.UInt(bits + _SHARE)) + 1
         self._shares = ((wide << _SHARE) // (wide + rest)).astype(mpc.UInt(_SHARE + 1))
         self.slack = 1 + rows * 1e-5
         half = _WEIGHT // 2
@@ -78,29 +85,25 @@ class Cox:
         return self._predictor(coefficients).bound()
 
     def derivatives(self, coefficients: mpc.Secret) -> Derivatives:
-        s, sets = self._s, self._sets
+        moments, value = self._s.checkpoint(self._derivatives, coefficients)
+        return Derivatives(moments, lambda: value)
+
+    def _derivatives(self, s: mpc.Session, coefficients: mpc.Secret) -> tuple[Moments, Any]:
+        sets, terms = self._sets, len(self._grids)
         with s.section("fitted values"):
-            sizes, w = self._risks(coefficients)
+            own, w = self._risks(coefficients)
         with s.section("risk sets"):
-            products = (self._by_tiles(grid, w) for grid in self._grids)
-            sums = self._denominators(mpc.stack([w, *products], axis=1))
-            denominators = mpc.where(sets.is_event, sums[:, 0].to_secret(_SUM), _SUM.highest)
-            inverses = mpc.where(sets.is_event, _inverse(denominators), 0)
-            expected = self._expected(w, inverses)
-            means = (sums[:, 1:] * inverses[:, None] / (1 << _INVERSE - BITS)).to_secret(
-                mpc.Int(BITS + 3)
-            )
+            row_bytes = sum(16 * grid.bits + 500 for grid in self._grids)
+            sums = self._denominators(join_rows(s, _weighted, [w, self._grids], row_bytes))
+            step = functools.partial(_of_events, fraction=self._fraction)
+            columns = [sums, sets.is_event, self._shares]
+            parts = map_rows(s, step, columns, _EVENT_BYTES + 1_500 * terms)
+            whole, shared, means, logs, is_small = map(mpc.concatenate, zip(*parts, strict=True))
+            expected = self._expected(w, whole, shared)
         with s.section("moments"):
-            moments = self._moments(expected, means.clip(0, (1 << BITS) - 1).astype(mpc.UInt(BITS)))
-
-        def log_likelihood() -> Any:
-            own = mpc.where(sets.has_event, sizes, 0).sum().astype(float)
-            scaled = np.ldexp(denominators.astype(mpc.Float(32)), -self._fraction)
-            logs = mpc.where(sets.is_event, np.log(scaled), 0.0).astype(float).sum()
-            value = -np.ldexp(own, -LINEAR.fraction) - logs
-            return mpc.where((denominators < _LEAST_SUM).any(), -np.inf, value)
-
-        return Derivatives(moments, log_likelihood)
+            moments = self._moments(expected, means)
+        value = -np.ldexp(own.astype(float), -LINEAR.fraction) - logs.sum()
+        return moments, mpc.where(is_small.any(), -np.inf, value)
 
     def _predictor(self, coefficients: mpc.Secret) -> Predictor:
         """Adding a constant to every η changes nothing, so each column is taken from its origin."""
@@ -108,24 +111,15 @@ class Cox:
         return Predictor(self._s, mpc.concatenate([self.start[:1], coefficients]), grids)
 
     def _risks(self, coefficients: mpc.Secret) -> tuple[mpc.Secret, mpc.Shares]:
-        """How far each η is below the greatest, and w."""
-        counts = self._sets.counts
+        """How far the events' η are below the greatest in all, and each person's w."""
+        s, counts = self._s, self._sets.counts
         if coefficients is self.start:
-            return (counts & False).astype(mpc.Int(2)), counts.to_shares() * (1 << self._fraction)
-        predictor, tiles = self._predictor(coefficients), mpc.tiles(len(counts), ROWS_AT_ONCE)
-        linear = mpc.concatenate([predictor.of(rows) for rows in tiles])
-        greatest = mpc.where(counts, linear, linear.type.lowest).max()
-        sizes = greatest.astype(mpc.Int(LINEAR.bits + 1)) - linear
-        decay = curves.Place(sizes, counts).decay()
-        return sizes, (decay / (1 << curves.FRACTION - self._fraction)).rescale(1).narrow(
-            self._fraction + 2
-        )
-
-    def _by_tiles(self, grid: Grid, w: mpc.Shares) -> mpc.Shares:
-        """w·x, with x as a part of its grid's range."""
-        parts = [grid.times(self._s, w[rows], rows) for rows in mpc.tiles(len(w), ROWS_AT_ONCE)]
-        scaled: mpc.Shares = (mpc.concatenate(parts) / (1 << grid.bits)).rescale(1)
-        return scaled
+            return s.constant(0, mpc.Int(2)), counts.to_shares() * (1 << self._fraction)
+        row_bytes = sum(16 * grid.bits for grid in self._grids) + 1_000
+        linear, highs = join_rows(s, _linear, [counts, self._predictor(coefficients)], row_bytes)
+        step = functools.partial(_decayed, greatest=highs.max(), fraction=self._fraction)
+        sizes, w = join_rows(s, step, [linear, counts, self._sets.has_event], 2_500)
+        return sizes.sum(), w
 
     def _denominators(self, values: mpc.Shares) -> mpc.Shares:
         """By event, the sums over its risk set by Efron's rule."""
@@ -137,25 +131,21 @@ class Cox:
         sums: mpc.Shares = (running - up_to_own + part).narrow(_SUM.bits)
         return sums
 
-    def _expected(self, w: mpc.Shares, inverses: mpc.Secret) -> mpc.Shares:
-        """W of each person, in units of 2^−`_RESIDUAL`."""
+    def _expected(self, w: mpc.Shares, whole: mpc.Shares, shared: mpc.Shares) -> mpc.Shares:
+        """W of each person, in units of 2^−`_RESIDUAL`, from each event's 1/Dₖ and gₖ/Dₖ."""
         sets = self._sets
-        whole, shared = (_high_and_low(x) for x in (inverses, _share_of(inverses, self._shares)))
         # An event counts only with its shares in its own tie, and there in the earlier rows too.
         own = sets.earlier_in_tie(shared) - sets.later_in_tie(whole - shared) - (whole - shared)
-        high, low = (
-            sets.to_people(whole, own) * w.to_secret(mpc.UInt(self._fraction + 1))[:, None]
-        ).T
-        expected: mpc.Shares = high + (low / (1 << _LOW)).rescale(1)
-        return expected.narrow(63)
+        step = functools.partial(_times_risk, fraction=self._fraction)
+        expected: mpc.Shares = join_rows(self._s, step, [w, sets.to_people(whole, own)], 1_500)
+        return expected
 
     def _moments(self, expected: mpc.Shares, means: mpc.Secret) -> Moments:
         """Both sums are taken about the events' mean, so that their difference keeps its digits."""
         s, sets = self._s, self._sets
-        residuals = sets.has_event.to_shares() * (1 << _RESIDUAL) - expected
-        weights = (expected / (1 << _RESIDUAL - _WEIGHT)).rescale(1).narrow(63 - BITS)
-        of_people = _summed(s, self._grids, weights, [residuals])
-        totals = of_people[0, :-1].to_secret(mpc.Int(64))
+        columns = [expected, sets.has_event, self._grids]
+        of_people = sum_rows(s, _sums_of_people, columns, sums_bytes(self._grids))
+        totals = of_people[0, :-1].to_secret(mpc.Int(max(64, 42 + len(means).bit_length())))
         grids, of_means = [], []
         for i, (grid, centre) in enumerate(zip(self._grids, totals[1:] // totals[0], strict=True)):
             scale = grid.scale._replace(origin=-grid.scale.step * centre.astype(MAGNITUDE))
@@ -165,22 +155,76 @@ class Cox:
             )
             of_means.append(Grid(means[:, i], BITS, None, finer))
         people = in_units(of_people, grids)
-        events = in_units(
-            _summed(s, of_means, sets.is_event.to_shares(), []) * (1 << _WEIGHT), of_means
-        )
+        sums = sum_rows(s, tiled_sums, [sets.is_event.to_shares(), of_means], sums_bytes(of_means))
+        events = in_units(sums * (1 << _WEIGHT), of_means)
         hessian = people.matrix[1:, 1:-1] - events.matrix[1:, 1:]
         matrix = mpc.concatenate([hessian, people.matrix[1:, -1:]], axis=1)
         return Moments(matrix, people.noise[1:] + events.noise[1:], people.is_coarse)
 
 
-def _summed(
-    s: mpc.Session, grids: list[Grid], weights: mpc.Shares, further: list[mpc.Shares]
+def _linear(
+    _: mpc.Session, counts: mpc.Secret, predictor: Predictor
+) -> tuple[mpc.Secret, mpc.Secret]:
+    """Each η, and the greatest that counts."""
+    linear = mpc.concatenate([predictor.of(rows) for rows in mpc.tiles(len(counts), ROWS_AT_ONCE)])
+    return linear, mpc.where(counts, linear, linear.type.lowest).max()[None]
+
+
+def _decayed(
+    _: mpc.Session,
+    linear: mpc.Secret,
+    counts: mpc.Secret,
+    has_event: mpc.Secret,
+    *,
+    greatest: mpc.Secret,
+    fraction: int,
+) -> tuple[mpc.Secret, mpc.Shares]:
+    """How far the events' η are below the greatest in all, and each w."""
+    sizes = greatest.astype(mpc.Int(LINEAR.bits + 1)) - linear
+    decay = curves.Place(sizes, counts).decay()
+    w = (decay / (1 << curves.FRACTION - fraction)).rescale(1).narrow(fraction + 2)
+    return mpc.where(has_event, sizes, 0).sum().astype(_SIZES)[None], w
+
+
+def _weighted(s: mpc.Session, w: mpc.Shares, grids: Sequence[Grid]) -> mpc.Shares:
+    """w, and w·x for each term, with x as a part of its grid's range."""
+    columns = [w]
+    for grid in grids:
+        parts = [grid.times(s, w[rows], rows) for rows in mpc.tiles(len(w), ROWS_AT_ONCE)]
+        columns.append((mpc.concatenate(parts) / (1 << grid.bits)).rescale(1))
+    weighted: mpc.Shares = mpc.stack(columns, axis=1)
+    return weighted
+
+
+def _of_events(
+    _: mpc.Session, sums: mpc.Shares, is_event: mpc.Secret, shares: mpc.Secret, *, fraction: int
+) -> tuple[Any, ...]:
+    """By event 1/Dₖ, gₖ/Dₖ and aₖ. Then Σ ln Dₖ, and whether any Dₖ is too small."""
+    denominators = mpc.where(is_event, sums[:, 0].to_secret(_SUM), _SUM.highest)
+    inverses = mpc.where(is_event, _inverse(denominators), 0)
+    means = (sums[:, 1:] * inverses[:, None] / (1 << _INVERSE - BITS)).to_secret(mpc.Int(BITS + 3))
+    scaled = np.ldexp(denominators.astype(mpc.Float(32)), -fraction)
+    return (
+        _high_and_low(inverses),
+        _high_and_low(_share_of(inverses, shares)),
+        means.clip(0, (1 << BITS) - 1).astype(mpc.UInt(BITS)),
+        mpc.where(is_event, np.log(scaled), 0.0).astype(float).sum()[None],
+        (denominators < _LEAST_SUM).any()[None],
+    )
+
+
+def _times_risk(_: mpc.Session, w: mpc.Shares, hazards: mpc.Shares, *, fraction: int) -> mpc.Shares:
+    high, low = (hazards * w.to_secret(mpc.UInt(fraction + 1))[:, None]).T
+    expected: mpc.Shares = high + (low / (1 << _LOW)).rescale(1)
+    return expected.narrow(63)
+
+
+def _sums_of_people(
+    s: mpc.Session, expected: mpc.Shares, has_event: mpc.Secret, grids: Sequence[Grid]
 ) -> mpc.Shares:
-    parts = []
-    for rows in mpc.tiles(len(weights), ROWS_AT_ONCE):
-        s.progress("Rows of this step", rows.stop, len(weights))
-        parts.append(weighted_sums(s, grids, rows, weights[rows], [each[rows] for each in further]))
-    return sum(parts[1:], parts[0])
+    residuals = has_event.to_shares() * (1 << _RESIDUAL) - expected
+    weights = (expected / (1 << _RESIDUAL - _WEIGHT)).rescale(1).narrow(63 - BITS)
+    return tiled_sums(s, weights, grids, [residuals])
 
 
 @mpc.fuse

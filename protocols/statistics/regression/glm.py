@@ -1,6 +1,7 @@
 """The logistic and Poisson likelihoods: the gradient Xᵀ(y − μ), and the Hessian XᵀWX."""
 
 import copy
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -14,8 +15,9 @@ from protocols.frames import Frame, Groups, operations
 from protocols.frames.coercion import as_number, floats
 from protocols.frames.grids import WIDE, Block, Grid, blocks, scales
 from protocols.frames.groups import COUNT
-from protocols.frames.moments import ROWS_AT_ONCE, Moments, in_units, sums_bytes, weighted_sums
+from protocols.frames.moments import ROWS_AT_ONCE, in_units, sums_bytes, weighted_sums
 from protocols.frames.series import FRACTION, Exact, Series
+from protocols.frames.sharding import map_rows, total
 from protocols.statistics.regression import curves, failures
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.newton import Derivatives, as_coefficients, rough_maximum
@@ -37,11 +39,17 @@ class Fitted(NamedTuple):
     log_likelihood: Callable[[], Any]
 
 
+Fit = Callable[[mpc.Session, Block, slice, Predictor | None], Fitted]
+"""A model's fitted values in some rows. It goes to the workers, and so holds no rows itself."""
+
+
 class _Model:
     """What both likelihoods share. A block's grids are the terms, any offset, and the target."""
 
     factor: Any = 1.0
     slack: Any = 1.0
+    overshoots: bool
+    _fit: Fit
 
     def __init__(
         self, design: Design, columns: Sequence[Series], fractions: tuple[int, int]
@@ -54,30 +62,24 @@ class _Model:
             [-half, *[-half - FRACTION] * len(self.names), half - fractions[0]]
         )
         self.start = self._s.constant(np.zeros(len(self.names) + 1), COEFFICIENT)
-        self.step_bytes = sum(
-            len(each.counts) * (sums_bytes(self._terms(each)) + _ROW_BYTES) for each in self._blocks
-        )
+        self.step_bytes = sum(len(each) * self._row_bytes(each) for each in self._blocks)
 
     def derivatives(self, coefficients: mpc.Secret) -> Derivatives:
         s, moments, values = self._s, [], []
-        for block in self._blocks:
-            predictor, sums = self._predictor(coefficients, block), []
-            for rows in mpc.tiles(len(block.counts), ROWS_AT_ONCE):
-                s.progress("Rows of this step", rows.stop, len(block.counts))
-                with s.section("fitted values"):
-                    fitted = self._fitted(block, rows, predictor)
-                with s.section("moments"):
-                    sums.append(
-                        weighted_sums(
-                            s, self._terms(block), rows, fitted.weights, [fitted.residuals]
-                        )
-                    )
-                values.append(fitted.log_likelihood)
-            moments.append(in_units(sum(sums[1:], sums[0]), self._terms(block)))
-        total: Moments = sum(moments[1:], moments[0])
-        return Derivatives(
-            total, lambda: self._log_likelihood(mpc.stack([f() for f in values]).sum())
+        step = functools.partial(
+            _of_rows, fit=self._fit, terms=len(self.names), evaluates=self.overshoots
         )
+        for block in self._blocks:
+            columns = [block, self._predictor(coefficients, block)]
+            parts = map_rows(s, step, columns, self._row_bytes(block))
+            moments.append(in_units(total([sums for sums, _ in parts]), self._terms(block)))
+            values.append([value for _, value in parts])
+
+        def log_likelihood() -> Any:
+            found = values if self.overshoots else [s.map(_evaluated, each) for each in values]
+            return self._log_likelihood(mpc.stack([x for each in found for x in each]).sum())
+
+        return Derivatives(total(moments), log_likelihood)
 
     def bound(self, coefficients: mpc.Secret) -> mpc.Secret:
         predictors = (Predictor(self._s, coefficients, self._terms(each)) for each in self._blocks)
@@ -87,14 +89,41 @@ class _Model:
     def _terms(self, block: Block) -> Sequence[Grid]:
         return block.grids[: len(self.names)]
 
+    def _row_bytes(self, block: Block) -> int:
+        return sums_bytes(self._terms(block)) + _ROW_BYTES
+
     def _log_likelihood(self, of_rows: Any) -> Any:
         return of_rows
 
     def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
         raise NotImplementedError
 
-    def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
-        raise NotImplementedError
+
+def _of_rows(
+    s: mpc.Session,
+    block: Block,
+    predictor: Predictor | None,
+    *,
+    fit: Fit,
+    terms: int,
+    evaluates: bool,
+) -> tuple[mpc.Shares, Any]:
+    """The moments of one shard, and its log-likelihood. Unless it `evaluates` that now, it gives
+    what `_evaluated` needs for it."""
+    sums, values = [], []
+    for rows in mpc.tiles(len(block), ROWS_AT_ONCE):
+        s.progress("Rows of this step", rows.stop, len(block))
+        with s.section("fitted values"):
+            fitted = fit(s, block, rows, predictor)
+        with s.section("moments"):
+            grids = block.grids[:terms]
+            sums.append(weighted_sums(s, grids, rows, fitted.weights, [fitted.residuals]))
+        values.append(fitted.log_likelihood)
+    return total(sums), _evaluated(s, values) if evaluates else values
+
+
+def _evaluated(_: mpc.Session, log_likelihoods: Sequence[Callable[[], Any]]) -> Any:
+    return mpc.stack([each() for each in log_likelihoods]).sum()
 
 
 class Logistic(_Model):
@@ -104,10 +133,10 @@ class Logistic(_Model):
 
     def __init__(self, design: Design) -> None:
         super().__init__(design, [design.target], (curves.FRACTION, curves.WEIGHT_FRACTION))
-        self._zeros = self.start
+        self._zeros, self._fit = self.start, self._fitted
         if sum(len(each.counts) for each in self._blocks) >= _MANY_ROWS:
             sample = copy.copy(self)
-            sample._blocks = [each.every(_SAMPLE) for each in self._blocks]
+            sample._blocks = [each[::_SAMPLE] for each in self._blocks]
             self.start = rough_maximum(self._s, sample, _SAMPLE_STEPS)
 
     def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
@@ -115,8 +144,9 @@ class Logistic(_Model):
         are_zero = coefficients is self._zeros
         return None if are_zero else Predictor(self._s, coefficients, self._terms(block))
 
-    def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
-        counts, is_event = block.counts[rows], block.grids[-1].condition(self._s, rows)
+    @staticmethod
+    def _fitted(s: mpc.Session, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
+        counts, is_event = block.counts[rows], block.grids[-1].condition(s, rows)
         if predictor is None:
             used, events = counts.to_shares(), (counts & is_event).to_shares()
             return Fitted(
@@ -168,6 +198,7 @@ class Poisson(_Model):
         self._constant = _totals(people, factorials)[1]
         self._exponent = np.frexp(self._events / count)[1]
         self.factor = np.ldexp(self._s.constant(1.0), self._exponent)
+        self._fit = functools.partial(self._fitted, self._exponent)
         self.slack = 1 + self._events * 1e-5
         intercept = as_coefficients(np.log(self._events / time))
         self.start = self.start.at[0].set(intercept)
@@ -179,14 +210,17 @@ class Poisson(_Model):
         shifted = mpc.concatenate([coefficients[:1] - shift, coefficients[1:], ones])
         return Predictor(self._s, shifted, block.grids[:-1])
 
-    def _fitted(self, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
+    @classmethod
+    def _fitted(
+        cls, exponent: Any, s: mpc.Session, block: Block, rows: slice, predictor: Predictor | None
+    ) -> Fitted:
         assert predictor
-        s, counts, target = self._s, block.counts[rows], block.grids[-1]
+        counts, target = block.counts[rows], block.grids[-1]
         sizes = -predictor.of(rows)
         fitted = curves.Place(sizes, counts).decay()
-        weights = (fitted / (1 << self._RESIDUAL - self._WEIGHT)).rescale(1)
+        weights = (fitted / (1 << cls._RESIDUAL - cls._WEIGHT)).rescale(1)
         ends = mpc.stack([target.scale.origin, target.scale.step]).astype(float)
-        scaled = np.ldexp(ends, self._RESIDUAL - FRACTION - self._exponent)
+        scaled = np.ldexp(ends, cls._RESIDUAL - FRACTION - exponent)
         origin, step = np.nan_to_num(np.rint(scaled).astype(mpc.Int(60))).to_shares()
         observed = (target.times(s, step, rows) + origin) * counts
 
@@ -199,12 +233,12 @@ class Poisson(_Model):
                 target.dot(s, logs, rows) * target.scale.step
                 + logs.sum(axis=0).to_shares(WIDE) * target.scale.origin
             )
-            total = fitted.sum().to_secret()
+            summed = fitted.sum().to_secret()
             value = -curves.total([sums], LINEAR.fraction + FRACTION) - np.ldexp(
-                total.astype(float), self._exponent - self._RESIDUAL
+                summed.astype(float), exponent - cls._RESIDUAL
             )
             is_far = (counts & (sizes < 0)).any() | (
-                total >> 63 - BITS - self._WEIGHT + self._RESIDUAL > 0
+                summed >> 63 - BITS - cls._WEIGHT + cls._RESIDUAL > 0
             )
             return mpc.where(is_far, -np.inf, value)
 
@@ -220,8 +254,8 @@ class Poisson(_Model):
 
 def total_events(design: Design) -> mpc.Secret:
     """The sum of a Poisson model's counts, as far as a count can hold it."""
-    total = _totals(design.people, design.people.apply(as_number, design.target))[1]
-    count: Any = np.nan_to_num(np.rint(total).clip(0, COUNT.highest // 2).astype(COUNT))
+    events = _totals(design.people, design.people.apply(as_number, design.target))[1]
+    count: Any = np.nan_to_num(np.rint(events).clip(0, COUNT.highest // 2).astype(COUNT))
     return count  # type: ignore[no-any-return]
 
 

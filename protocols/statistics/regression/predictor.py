@@ -1,5 +1,6 @@
 """The linear predictor η = Xβ of each row, for secret coefficients."""
 
+import copy
 from collections.abc import Sequence
 
 import mpc
@@ -24,6 +25,12 @@ class Predictor:
         dropped = COEFFICIENT.fraction + FRACTION - _FRACTION
         self._s, self._grids = s, grids
         self._steps = (exact / (1 << dropped)).to_secret(mpc.Int(WIDE.bit_length() - 1 - dropped))
+
+    def __getitem__(self, rows: slice) -> "Predictor":
+        """The same coefficients, for some of the rows."""
+        part = copy.copy(self)
+        part._grids = [each[rows] for each in self._grids]
+        return part
 
     def bound(self) -> mpc.Secret:
         """A bound on |η| for all rows, in fixed point."""

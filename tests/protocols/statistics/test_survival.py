@@ -10,10 +10,10 @@ from scipy import stats
 
 import mpc
 import mpc.testing
-from protocols.frames import Frame
+from protocols.frames import Frame, moments, sharding
 from protocols.release import Rules
 from protocols.schema import read_rows
-from protocols.statistics import Describe, KaplanMeier, Model, NoFit, Rates, analyse
+from protocols.statistics import Describe, KaplanMeier, Model, NoFit, Rates, analyse, inverses
 from protocols.statistics.regression import cox, glm
 from tests.protocols.statistics.people import assert_close, columns_of, holders, pooled
 from tests.support import data_file
@@ -334,6 +334,40 @@ def test_an_analysis_gives_the_same_inside_a_protocol_of_ones_own(analysis):
 def test_rows_in_several_tiles_give_the_same_fit(model, monkeypatch):
     frame = cohort(200)
     whole, _ = run(frame, "linked", model)
-    for module in (glm, cox):
+    for module in (glm, cox, moments):
         monkeypatch.setattr(module, "ROWS_AT_ONCE", 70)
     assert run(frame, "linked", model)[0] == whole
+
+
+@slow
+@pytest.mark.parametrize(
+    ("kind", "analysis"),
+    [
+        ("linked", Model("linear", "marker ~ age + smoker")),
+        ("linked", Model("linear", "years ~ age + marker")),
+        ("pooled", Model("logistic", "ill ~ age")),
+        ("linked", Model("poisson", "ill ~ age", "marker")),
+        ("linked", Model("cox", "age + marker", time="years", event="ill")),
+        ("linked", Rates("years", "ill", ["smoker"])),
+    ],
+    ids=lambda each: getattr(each, "kind", None),
+)
+def test_rows_in_several_shards_give_the_same_result(kind, analysis, monkeypatch):
+    frame, maps = cohort(200), []
+    whole, _ = run(frame, kind, analysis)
+    monkeypatch.setattr(sharding, "SHARD_BYTES", 1)
+    monkeypatch.setattr(sharding, "FEWEST_ROWS", 90 if kind == "linked" else 50)
+    monkeypatch.setattr(sharding, "FEWEST_SHARDS", 1)
+    progress = {"progress": lambda description, *_: maps.append(description.startswith("Shards"))}
+    assert run(frame, kind, analysis, options=progress)[0] == whole
+    assert any(maps)
+
+
+@slow
+def test_a_large_cohorts_divisions_give_the_curves_of_a_small_ones_table(monkeypatch):
+    frame, curves = cohort(400), KaplanMeier("years", "ill", [1, 3, 5], ["smoker"])
+    whole, _ = run(frame, "linked", curves)
+    monkeypatch.setattr(inverses, "MOST_TABULATED", 0)
+    monkeypatch.setattr(inverses, "SMALL", 128)
+    assert run(frame, "linked", curves)[0] == whole
+    assert whole.log_rank and any(whole.figures["survival"])
