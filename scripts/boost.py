@@ -12,6 +12,7 @@ from _twoparty_scripts.table_options import (
     skip_unlabelled_option,
     tell,
 )
+from _twoparty_scripts.trees.linked import evaluate_command
 from _twoparty_scripts.trees.model import model_lines, predict_command, print_lines, show_command
 from _twoparty_scripts.trees.training import load_training, owners_of, training_options
 
@@ -33,6 +34,7 @@ from protocols.trees.boost.options import (
         schema_command(DraftOptions(bins=DEFAULT_BINS, numeric_target=True), needs_target=True),
         show_command,
         predict_command,
+        evaluate_command,
     ]
 )
 def main() -> None:

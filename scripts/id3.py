@@ -13,6 +13,7 @@ from _twoparty_scripts.table_options import (
     skip_unlabelled_option,
     tell,
 )
+from _twoparty_scripts.trees.linked import evaluate_command
 from _twoparty_scripts.trees.model import predict_command, show_command
 from _twoparty_scripts.trees.training import load_training, owners_of, training_options
 
@@ -26,7 +27,12 @@ from protocols.trees import remarks
 
 
 @click.group(
-    commands=[schema_command(DraftOptions(), needs_target=True), show_command, predict_command]
+    commands=[
+        schema_command(DraftOptions(), needs_target=True),
+        show_command,
+        predict_command,
+        evaluate_command,
+    ]
 )
 def main() -> None:
     """Decision trees from two parties' rows, which neither shows to the other."""

@@ -29,17 +29,18 @@ class LinkOptions:
     def tables(self, files: Sequence[str]) -> list[Linked]:
         """Each of `files` with the alignment and its id column. It reads the alignment."""
         aligned = AlignedIds.load(*self.paths)
-        ids = self._ids(len(files))
+        ids = self.ids(len(files))
         return [Linked(file, aligned, id) for file, id in zip(files, ids, strict=True)]
 
     def described(self, owners: Sequence[str]) -> dict[str, str]:
         """For --explain: what each of the holders uses beside the schema's columns."""
         return {
             owner: f"The column {id} finds each row in its half of the alignment, and is not sent."
-            for owner, id in zip(owners, self._ids(len(owners)), strict=True)
+            for owner, id in zip(owners, self.ids(len(owners)), strict=True)
         }
 
-    def _ids(self, count: int) -> list[str]:
+    def ids(self, count: int) -> list[str]:
+        """The id column of each of so many files."""
         names = self.id.split("=")
         return names if len(names) == count else [self.id] * count
 

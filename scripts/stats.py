@@ -9,6 +9,7 @@ import click
 from _twoparty_scripts.linked_options import LinkOptions, cohort_option, linked_options
 from _twoparty_scripts.release_options import release_options
 from _twoparty_scripts.table_options import check_output, column_options, reading_options, tell
+from _twoparty_scripts.trees.linked import evaluate_command
 
 import mpc.cli
 from protocols.schema import DraftOptions, load
@@ -96,7 +97,7 @@ def analysis_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-@click.group()
+@click.group(commands=[evaluate_command])
 def main() -> None:
     """Tables and regression on two parties' data, which neither shows to the other."""
 

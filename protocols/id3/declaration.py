@@ -4,6 +4,7 @@ from typing import Any
 
 import mpc
 from protocols.id3.options import pooled_min_rows
+from protocols.release import Rules
 from protocols.schema import declarations
 from protocols.schema.declarations import BOTH
 from protocols.schema.schema import Schema
@@ -32,23 +33,11 @@ def declaration(
     **_: Any,
 ) -> mpc.Declaration:
     min_rows = min_rows or pooled_min_rows(probabilities, is_local=True)
-    depth = len(schema.attributes) if max_depth is None else min(max_depth, len(schema.attributes))
-    tree = mpc.Learns(
-        BOTH,
-        "The whole tree: the column that each branch asks about, and the prediction at its end. "
-        f"Questions on the way to a prediction: at most {depth}.",
-        by=["reveal in leaves/labels", "reveal in splits"],
-    )
-    shares = mpc.Learns(
-        BOTH,
-        "For every branch, the share of its people with each outcome, to the nearest 1%. It comes "
-        f"from counts that are rounded to {round_to:,}, and withheld below {min_cell:,}.",
-        by="reveal in leaves/shares",
-    )
-    learns = [tree, *[shares] * probabilities, people_learnt(min_rows, round_to, schema.linked)]
-    learns.append(declarations.shared_schema(max_rows, by="shape in splits"))
+    rules = Rules(min_cell, round_to)
+    opened = learns(schema, rules, schema.linked, max_depth, min_rows, probabilities)
+    opened.append(declarations.shared_schema(max_rows, by=()))
     if schema.linked:
-        learns += [declarations.SAME_LINKAGE, declarations.SIZES, MASKED]
+        opened += [declarations.SAME_LINKAGE, declarations.SIZES]
         hidden = [
             declarations.NO_LINKS,
             "Any row of the other's table, or any other count or score.",
@@ -58,7 +47,7 @@ def declaration(
     whom = declarations.whom(schema.linked, cohort)
     return mpc.Declaration(
         f"Build a decision tree that predicts {schema.target}, from {whom}.",
-        learns,
+        opened,
         uses=declarations.columns_used(schema.columns),
         hidden=hidden,
         risks=[
@@ -67,6 +56,34 @@ def declaration(
             declarations.DRAFTED,
         ],
     )
+
+
+def learns(
+    schema: Schema,
+    rules: Rules,
+    is_linked: bool,
+    max_depth: int | None,
+    min_rows: int | None,
+    probabilities: bool,
+    **_: Any,
+) -> list[mpc.Learns]:
+    """What `grow` opens."""
+    min_rows = min_rows or pooled_min_rows(probabilities, is_local=True)
+    depth = len(schema.attributes) if max_depth is None else min(max_depth, len(schema.attributes))
+    tree = mpc.Learns(
+        BOTH,
+        "The whole tree: the column that each branch asks about, and the prediction at its end. "
+        f"Questions on the way to a prediction: at most {depth}.",
+        by=["reveal in leaves/labels", "reveal in splits", "shape in splits"],
+    )
+    shares = mpc.Learns(
+        BOTH,
+        "For every branch, the share of its people with each outcome, to the nearest 1%. It comes "
+        f"from counts that are rounded to {rules.round_to:,}, and withheld below {rules.min_cell:,}.",
+        by="reveal in leaves/shares",
+    )
+    people = people_learnt(min_rows, rules.round_to, is_linked)
+    return [tree, *[shares] * probabilities, people, *[MASKED] * is_linked]
 
 
 def risks(min_rows: int, is_linked: bool) -> list[str]:

@@ -10,6 +10,7 @@ cells       the cells of a table
 means       means, deviations and quartiles
 rates       events, time at risk, and points of a survival curve
 fits        the minimums of a fit, and its estimates
+measures    how well a model fits
 """
 
 from protocols.release.cells import Cells, open_cells

@@ -32,16 +32,16 @@ def propose_scale(parts: Sequence[NDArray[np.float64]]) -> tuple[float, float]:
         outer = math.ceil(len(distinct) / 20)
         low, high = distinct[outer], distinct[-1 - outer]
         numbers = numbers.clip(low - 4 * (high - low), high + 4 * (high - low))
-    return _rounded(float(numbers.mean()), float(numbers.std()))
+    return rounded_scale(float(numbers.mean()), float(numbers.std()))
 
 
 def merge_scales(drafts: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The centre and scale of the drafts' rows together, as if each had equally many."""
     centers, scales = np.array(drafts).T
-    return _rounded(float(centers.mean()), math.sqrt(np.mean(scales**2) + centers.var()))
+    return rounded_scale(float(centers.mean()), math.sqrt(np.mean(scales**2) + centers.var()))
 
 
-def _rounded(center: float, scale: float) -> tuple[float, float]:
+def rounded_scale(center: float, scale: float) -> tuple[float, float]:
     """The scale to one digit, and the centre to the same place."""
     text = f"{max(scale, 1 / LARGEST):.0e}"
     return round(center, -int(text.partition("e")[2])) + 0.0, float(text)

@@ -4,6 +4,7 @@ plan                      what a study file says, and the frames that follow fro
 file, entries             reading that file, with a line for each mistake
 draft                     a first file, from a party's own table
 holding                   a party's table, read by the study and checked against it
+training                  the analyses that train trees
 protocol, results         the run, and what it gives
 declaration, traffic      what each party learns, and the bytes to expect
 folder                    the files of the results

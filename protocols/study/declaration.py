@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import mpc
+from protocols.frames import Frame
 from protocols.linkage.keys.declaration import declaration as of_linkage
 from protocols.linkage.records.columns import field_parts
 from protocols.schema.declarations import BOTH, NO_LINKS, SAME_LINKAGE, SIZES, columns_used
 from protocols.statistics.declarations import RISKS
+from protocols.study.holding import in_a_study
 from protocols.study.methods import described, whom
 from protocols.study.plan import Link, Study
+from protocols.study.training import Training
 
 LINKING, FALSE_LINKS, LINKED, FLOW = "linkage", "false links", "linked people", "flow"
 """The sections of a run, beside one for each analysis."""
@@ -65,9 +68,18 @@ def of_study(*, study: Study, stored_links: bool, save_links: bool) -> mpc.Decla
             *["How many rows any one person has."] * bool(link and link.repeated),
             "Any row of the other's table, any derived value, or who was excluded.",
         ],
-        risks=[*RISKS, _DIFFERENCES, *[_HALVES] * save_links],
+        risks=[*RISKS, _DIFFERENCES, *_of_models(study, people), *[_HALVES] * save_links],
         ignores=[] if link else ["stored_links", "save_links"],
     )
+
+
+def _of_models(study: Study, people: Frame) -> list[str]:
+    return [
+        f'Of "{each.name}": {in_a_study(risk)}'
+        for each in study.analyses
+        if isinstance(each.method, Training)
+        for risk in each.method.risks(people)
+    ]
 
 
 def _of_link(is_stored: bool, guarded: str) -> list[mpc.Learns]:

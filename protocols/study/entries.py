@@ -18,6 +18,8 @@ _LOOKS: dict[object, str] = {
     str: "a text in quotes",
     bool: "true or false",
     int: "a whole number",
+    float: "a number",
+    dict[str, tuple[float, ...]]: "a table of lists of numbers, such as { age = [40, 60] }",
     tuple[str, ...]: 'a list of texts, such as ["age", "sex"]',
     tuple[float, ...]: "a list of numbers, such as [1, 2.5]",
     tuple[str | bool | int | float, ...]: 'a list, such as [999, "n/a"]',

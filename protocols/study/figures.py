@@ -1,9 +1,10 @@
-"""The report's pictures: survival curves with numbers at risk, and forest plots."""
+"""The report's pictures: survival curves with numbers at risk, forest plots, ROC curves, trees."""
 
 import base64
 import io
 import itertools
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from matplotlib.figure import Figure
 from mpc.files import printable
 from protocols.statistics import Summary
 from protocols.tables.text import shortened
+from protocols.trees.nodes import Leaf, Node, walk
+from protocols.trees.text import hidden_part
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -31,6 +34,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "os^Dv"
 _WIDTH, _LINE = 7.0, 0.22
 """In inches."""
+_MOST_BRANCHES = 60
 
 
 class Term(NamedTuple):
@@ -105,8 +109,54 @@ def forest_plot(terms: Sequence[Term], measure: str, are_ratios: bool) -> str:
     return _data_url(figure)
 
 
-def _label(text: str) -> str:
-    return printable(shortened(text, 45))
+@matplotlib.rc_context(_STYLE)
+def roc_curve(points: Sequence[tuple[float, float]], auc: float | None) -> str:
+    """Through the false and true positive rates of `points`."""
+    figure = Figure((_WIDTH, 3.6), layout="constrained")
+    plot = figure.subplots()
+    plot.plot([0, 1], [0, 1], color="#888888", linewidth=0.8, linestyle="--")
+    plot.plot(
+        *zip(*points, strict=True), color=_COLOURS[0], marker="o", markersize=4, clip_on=False
+    )
+    plot.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", title="ROC curve")
+    plot.set(xlabel="False positive rate (1 − specificity)", ylabel="True positive rate")
+    if auc is not None:
+        plot.text(0.97, 0.04, f"AUC {auc:g}", ha="right")
+    return _data_url(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def tree_outline(root: Node) -> str:
+    """A branch a line, below its parent and further in, down to the depth that fits a page."""
+    widths = Counter(visit.depth for visit in walk(root))
+    totals = itertools.accumulate(widths[depth] for depth in range(len(widths)))
+    deepest = min(8, max(1, sum(total <= _MOST_BRANCHES for total in totals) - 1))
+    visits = list(itertools.islice(walk(root, deepest), _MOST_BRANCHES + 1))
+    figure = Figure((_WIDTH, _LINE * 1.2 * (len(visits) + 1)))
+    plot = figure.add_axes((0, 0, 1, 1), xlim=(-0.3, 26), ylim=(len(visits), -1))
+    plot.set_axis_off()
+    parents: list[int] = []
+    for row, (depth, attribute, value, node) in enumerate(visits):
+        text = f"{_label(attribute, 25)} = {_label(value, 50)}" if depth else "Everyone"
+        if depth:
+            corner = [depth - 0.7, depth - 0.7, depth], [parents[depth - 1], row, row]
+            plot.plot(*corner, color="#888888", linewidth=0.8)
+        parents[depth:] = [row]
+        is_end = isinstance(node, Leaf) or depth == deepest
+        if is_end:
+            text += (
+                f"  →  {_label(node.label if isinstance(node, Leaf) else hidden_part(node), 35)}"
+            )
+        if row == _MOST_BRANCHES:
+            text = "… and further branches"
+        box = {"boxstyle": "round,pad=0.25", "edgecolor": "#888888", "linewidth": 0.6}
+        box["facecolor"] = "#d6eaf7" if is_end else "white"
+        plot.text(depth, row, text, va="center", fontsize=8, bbox=box)
+    return _data_url(figure)
+
+
+def _label(text: str, most: int = 45) -> str:
+    return printable(shortened(text, most)).replace("\n", " ")
 
 
 def _data_url(figure: Figure) -> str:

@@ -17,6 +17,7 @@ from protocols.schema.file import to_numbers
 from protocols.statistics import Describe, KaplanMeier, Model, Rates, Table
 from protocols.study.entries import Entries, nearest
 from protocols.study.plan import Analysis, Exclusion, Holder, Link, Method, Study
+from protocols.study.training import OPTIONS, Training
 from protocols.tables.text import name_key, quoted
 
 FORMAT = 1
@@ -35,7 +36,7 @@ _KINDS: dict[str, tuple[type[Method], tuple[str, ...], tuple[str, ...]]] = {
 }
 """For each kind of analysis its class, the entries that it needs, and those that it may have."""
 _LISTS = {"by": _TEXTS, "columns": _TEXTS, "strata": _TEXTS, "at": tuple[float, ...]}
-_TREES = ("id3", "boost")
+_OF_TREES = ("target", "use", "test", "bins", "cuts", "event", "max_rows")
 
 _FILE_NAME = re.compile(r"\w(?:[\w .-]{0,58}\w)?")
 _TAKEN_NAME = re.compile(r"(?i)flow|report|(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?")
@@ -75,7 +76,7 @@ def parse_study(text: str, source: str = "The study") -> Study:
     exclusions = tuple(_exclusion(each, frame) for each in file.tables("exclude"))
     analyses: list[Analysis] = []
     for each in file.tables("analysis"):
-        analyses.append(_analysis(each, frame, study.rules, analyses))
+        analyses.append(_analysis(each, frame, study, analyses))
     return replace(study, derived=derived, exclusions=exclusions, analyses=tuple(analyses))
 
 
@@ -229,9 +230,9 @@ def _exclusion(entries: Entries, frame: Frame) -> Exclusion:
     return Exclusion(entries.need("reason", str, "[[exclude]]"), _condition(entries, frame))
 
 
-def _condition(entries: Entries, frame: Frame) -> str:
-    where = _without_layout(entries.need("where", str, "[[exclude]]"))
-    with entries.blamed("where"):
+def _condition(entries: Entries, frame: Frame, key: str = "where") -> str:
+    where = _without_layout(entries.need(key, str, "[[exclude]]"))
+    with entries.blamed(key):
         frame.filter(where)
     return where
 
@@ -242,31 +243,53 @@ def _without_layout(expression: str) -> str:
 
 
 def _analysis(
-    entries: Entries, frame: Frame, rules: Rules, earlier: Sequence[Analysis]
+    entries: Entries, frame: Frame, study: Study, earlier: Sequence[Analysis]
 ) -> Analysis:
-    if (kind := entries.get("kind", str)) in _TREES:
-        raise entries.mistake(
-            f"A study cannot train a model of the kind {kind} yet. Use `mpc {kind} train`, which "
-            "takes the links that a study has saved.",
-            "kind",
-        )
-    if kind is None:  # It may be misspelt.
-        known = {key for _, needed, optional in _KINDS.values() for key in needed + optional}
+    keys = {kind: needed + optional for kind, (_, needed, optional) in _KINDS.items()}
+    keys |= {kind: (*_OF_TREES, *options) for kind, options in OPTIONS.items()}
+    if "kind" not in entries:  # It may be misspelt.
+        known = {key for each in keys.values() for key in each}
         entries.allow(("name", "title", "kind", "where", *sorted(known)), "[[analysis]]")
-    kind = entries.choice("kind", _KINDS, "[[analysis]]")
-    method, needed, optional = _KINDS[kind]
+    kind = entries.choice("kind", keys, "[[analysis]]")
     what = f"An analysis of the kind {kind}"
-    entries.allow(("name", "title", "kind", "where", *needed, *optional), what)
+    entries.allow(("name", "title", "kind", "where", *keys[kind]), what)
     name = _name(entries, earlier)
     where = _condition(entries, frame) if "where" in entries else None
+    with entries.blamed():
+        if kind in OPTIONS:
+            method: Method = _training(entries, kind, what, frame, study.columns)
+        else:
+            method = _statistic(entries, kind, what)
+        analysis = Analysis(name, kind, method, where, entries.get("title", str))
+        method.learns(analysis.people(frame), study.rules)
+    return analysis
+
+
+def _statistic(entries: Entries, kind: str, what: str) -> Method:
+    method, needed, optional = _KINDS[kind]
     keys = [*needed, *filter(entries.__contains__, optional)]
     given = {key: entries.need(key, _LISTS.get(key, str), what) for key in keys}
     if method is Model:
         given |= {"kind": kind, "formula": " ".join(given["formula"].split())}
-    with entries.blamed():
-        analysis = Analysis(name, kind, method(**given), where, entries.get("title", str))
-        analysis.method.learns(analysis.people(frame), rules)
-    return analysis
+    return method(**given)
+
+
+def _training(
+    entries: Entries, kind: Any, what: str, frame: Frame, columns: Sequence[Column]
+) -> Training:
+    types = {**OPTIONS[kind], "max_rows": int}
+    event = entries.content.get("event")
+    return Training(
+        kind,
+        entries.need("target", str, what),
+        entries.need("use", _TEXTS, what),
+        test=_condition(entries, frame, "test") if "test" in entries else None,
+        options={key: entries.get(key, type) for key, type in types.items() if key in entries},
+        bins=entries.get("bins", int),
+        cuts=dict(sorted(entries.get("cuts", dict[str, tuple[float, ...]], {}).items())),
+        event=str(event).lower() if isinstance(event, int) else entries.get("event", str),
+        declared=columns,
+    )
 
 
 def _name(entries: Entries, earlier: Sequence[Analysis]) -> str:

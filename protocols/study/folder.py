@@ -32,7 +32,7 @@ def check_folder(path: FilePath) -> None:
 def save_results(
     results: Results, path: FilePath, record: Callable[[Sequence[Path]], str] | None = None
 ) -> Path:
-    """Write flow.csv, NAME.csv for each analysis that has a result, and report.html.
+    """Write flow.csv, NAME.csv for each result, NAME.json for each tree model, and report.html.
 
     Args:
         results: From `run_study`.

@@ -33,6 +33,8 @@ _IN_A_STUDY = [
     (r"give `categorical=[^`]*`", "list its `values` in the study"),
     (r"name it with `missing=`", "add it to `missing` in the study"),
     (r"`(missing|not_missing)=[^`]*`", r"`\1` in [link]"),
+    (r"`(trees|min_rows)=`", r"`\1`"),
+    (r"`min_rows=(\d+)`", r"`min_rows = \1`"),
     (r"Raise `max_steps=`, or look", "Look"),
     (r"\bthe schema\b", "the study"),
     (r"Each row needs an id of its own\.", "If a person has several rows, set `repeated = true`."),

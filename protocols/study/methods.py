@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from protocols.linkage.records.columns import field_parts
 from protocols.statistics import Describe, KaplanMeier, Rates, Table
 from protocols.study.plan import Analysis, Study
+from protocols.study.training import Training
 
 _MODELS = {"linear": "linear", "logistic": "logistic", "poisson": "Poisson", "cox": "Cox"}
 _HOW = {
@@ -12,6 +13,8 @@ _HOW = {
     "km": "Survival is the Kaplan-Meier estimate with log-log intervals by Greenwood's variance, "
     "at times that were fixed beforehand, and groups are compared by the log-rank test.",
     "cox": "Cox models handle ties by Efron's method.",
+    "id3": "Decision trees are grown by ID3, with numbers in bins.",
+    "boost": "Boosted trees are grown by second-order gradient boosting, with numbers in bins.",
 }
 
 
@@ -36,6 +39,10 @@ def described(analysis: Analysis) -> str:
         what = f"the rate of {method.event} over {method.time}"
     elif isinstance(method, KaplanMeier):
         what = f"Kaplan-Meier curves of {method.time} until {method.event}"
+    elif isinstance(method, Training):
+        what = "a decision tree" if method.kind == "id3" else "a model of boosted trees"
+        what += f" for {method.target} from {_and(method.use)}"
+        what += f", holding out those with {method.test}" * bool(method.test)
     else:
         what = f"a {_MODELS[method.kind]} model of "
         what += f"{method.time} until {method.event} on " * bool(method.time) + str(method.formula)

@@ -8,8 +8,9 @@ from protocols.linkage.methods import Keys
 from protocols.release import Rules
 from protocols.schema import Column
 from protocols.statistics import Describe, KaplanMeier, Model, Rates, Table
+from protocols.study.training import Training
 
-Method = Table | Describe | Rates | KaplanMeier | Model
+Method = Table | Describe | Rates | KaplanMeier | Model | Training
 
 
 @dataclass(frozen=True)

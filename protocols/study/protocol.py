@@ -7,12 +7,14 @@ from protocols.frames import Frame
 from protocols.linkage.keys.protocol import hidden_links
 from protocols.release import Rules
 from protocols.release.people import about, count_people
+from protocols.release.rules import TooFew
 from protocols.schema.column import HOLDERS
 from protocols.statistics import NoFit
 from protocols.study import declaration
 from protocols.study.holding import Holding, in_a_study, read_holding
 from protocols.study.plan import Analysis, Link, Study
 from protocols.study.results import Linkage, Results
+from protocols.study.training import Training, check_apart, trainees
 
 
 def _own_holding(data: Any, me: str, *, study: Study, stored_links: bool, **_: bool) -> Holding:
@@ -61,6 +63,10 @@ def run_study(
         public = {"study": load_study("study.toml")}
         results = mpc.run_local(run_study, alice=cohort, bob=registry, public=public)["alice"]
     """
+    nobody = study.stages(study.empty_frame())[-1]
+    for each in study.analyses:
+        if isinstance(each.method, Training):
+            each.method.check_start(nobody, s.is_local)
     linkage = half = None
     if study.link is None:
         frame = Frame.pooled(s, data.rows, study.columns)
@@ -73,25 +79,33 @@ def run_study(
         stages = study.stages(frame)
         flow = tuple(count_people(each, study.rules) for each in stages)
     results, failures = {}, {}
+    trained: dict[str, str] = {}
     for done, analysis in enumerate(study.analyses, 1):
         s.progress("The study's steps", done, steps)
         with s.section(analysis.section):
-            result, failure = s.checkpoint(_analysed, analysis, stages[-1], study.rules)
-        if failure is None:
-            results[analysis.name] = result
-        else:
+            result, failure = s.checkpoint(_analysed, analysis, stages[-1], study.rules, trained)
+        if failure is not None:
             failures[analysis.name] = failure
+            continue
+        results[analysis.name] = result
+        if isinstance(analysis.method, Training):
+            trained[analysis.name] = trainees(analysis.where, analysis.method)
     s.progress("The study's steps", steps, steps)
     return Results(study, flow, results, failures, linkage, half)
 
 
 def _analysed(
-    _: mpc.Session, analysis: Analysis, people: Frame, rules: Rules
+    _: mpc.Session, analysis: Analysis, people: Frame, rules: Rules, trained: dict[str, str]
 ) -> tuple[Any, str | None]:
-    """Its result, or else why it has none."""
+    """Its result, or else why it has none.
+
+    `trained` has, by name, the condition for the people behind each model so far.
+    """
     try:
+        if isinstance(analysis.method, Training):
+            check_apart(people, trainees(analysis.where, analysis.method), trained, rules)
         return analysis.method.run(analysis.people(people), rules), None
-    except NoFit as error:
+    except (NoFit, TooFew) as error:
         return None, in_a_study(str(error))
 
 

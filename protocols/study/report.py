@@ -10,9 +10,11 @@ import jinja2
 
 from protocols.statistics import Fit, KaplanMeier
 from protocols.study import methods
-from protocols.study.figures import Term, forest_plot, survival_curves
+from protocols.study.figures import Term, forest_plot, roc_curve, survival_curves, tree_outline
+from protocols.study.holding import in_a_study
 from protocols.study.plan import Analysis
 from protocols.study.results import Results
+from protocols.study.training import Trained
 
 _MEASURES = {
     "linear": "Coefficient",
@@ -36,6 +38,8 @@ class _Part:
     labels: int = 1
     """How many of its columns name a row."""
     picture: str | None = None
+    further: Sequence[tuple[str, str]] = ()
+    """More pictures, each after its caption."""
 
 
 def report_page(results: Results, record: Mapping[str, Any] | None = None) -> str:
@@ -69,6 +73,8 @@ def _part(analysis: Analysis, results: Results) -> _Part:
     result, method = results[analysis.name], analysis.method
     if isinstance(result, Fit):
         return _model(analysis, result)
+    if isinstance(result, Trained):
+        return _trees(analysis, result)
     remarks, picture = result.heading(), None
     if isinstance(method, KaplanMeier) and result.to_frame()["survival"].count():
         picture = survival_curves(result, method.time)
@@ -76,6 +82,26 @@ def _part(analysis: Analysis, results: Results) -> _Part:
     if analysis.kind == "describe":
         return _Part(analysis, remarks, result.rows())
     return _Part(analysis, remarks, result.rows(), len(result.by), picture)
+
+
+def _trees(analysis: Analysis, result: Trained) -> _Part:
+    model, measures = result.model, result.measures
+    roots = model.captioned()
+    caption = "The tree."
+    if len(roots) > 1:
+        caption = f"The first of {len(roots):,} trees. A leaf shows what it adds to the score."
+    if used := model.splits_by_column():
+        splits = ", ".join(f"{name} {count:,}" for name, count in list(used.items())[:20])
+        caption += f" The splits of the whole model, by column: {splits}."
+    pictures = [(caption, tree_outline(roots[0]))]
+    if measures.bands:
+        caption = (
+            "The ROC curve. Its points are the ends of the table's bands, from their rounded "
+            "counts, and straight lines join them. The AUC comes from all scores."
+        )
+        pictures.insert(0, (caption, roc_curve(measures.roc_points(), measures["auc"])))
+    remarks = [*map(in_a_study, result.remarks()), *measures.heading()]
+    return _Part(analysis, remarks, measures.rows() if measures.bands else (), further=pictures)
 
 
 def _model(analysis: Analysis, fit: Fit) -> _Part:

@@ -4,8 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from protocols.frames import Frame
 from protocols.linkage.keys.plan import KeysPlan
 from protocols.study.plan import Study
+from protocols.study.training import Training
+from protocols.trees.boost.candidates import Candidates
+from protocols.trees.boost.options import DEFAULT_TREES
+from protocols.trees.boosted import outputs
 
 USUAL_SIZES = ((10_000, 10_000), (100_000, 300_000))
 
@@ -33,6 +38,7 @@ _COSTS = {
 }
 _FRAME_BYTES, _PERSON_BYTES, _AGGREGATE_BYTES = 10e6, 200, 1_300
 """The last is for each row and each person."""
+_MEASURES_BYTES, _MEASURES_BYTES_A_SLOT = 40e6, 2_000
 _ON_WAN = 0.2
 """The share that silent OT leaves of the bytes for each person."""
 _AGGREGATE = re.compile(r"(?i)\b(?:count|sum|min|max|avg|bool_or)\s*\(")
@@ -52,11 +58,35 @@ def estimated_bytes(
     expressions = [*dict(study.derived).values(), *(each.where for each in study.exclusions)]
     aggregates = len(_AGGREGATE.findall(" ".join(expressions)))
     fixed, growing = _FRAME_BYTES, sum(rows) * (_PERSON_BYTES + aggregates * _AGGREGATE_BYTES)
+    nobody = study.stages(study.empty_frame())[-1]
     for analysis in study.analyses:
+        if isinstance(analysis.method, Training):
+            fixed += _of_training(analysis.method, nobody, sum(rows), people, network)
+            continue
         cost, columns = _COSTS[analysis.kind], len(analysis.method.expressions)
         fixed += 1e6 * (cost.megabytes + columns * cost.megabytes_a_column)
         growing += round(1e3 * (cost.kilobytes + columns * cost.kilobytes_a_column)) * people
     return linkage, fixed + growing * (_ON_WAN if network == "wan" else 1)
+
+
+def _of_training(training: Training, nobody: Frame, slots: int, people: int, network: str) -> float:
+    """As fitted to Adult's 14 columns. The size of an ID3 tree is a guess."""
+    schema, options = training.planned(nobody)
+    columns, values = len(schema.attributes), sum(len(a.values) for a in schema.attributes)
+    slots, is_wan = slots * (not nobody.is_pooled), network == "wan"
+    measuring = _MEASURES_BYTES + slots * _MEASURES_BYTES_A_SLOT * (0.4 if is_wan else 1)
+    if training.kind == "id3":
+        depth = columns if options["max_depth"] is None else min(options["max_depth"], columns)
+        splits = min(
+            people / (options["min_rows"] or 20) / 2, ((values / columns) ** depth + 1) / 4
+        )
+        a_slot = (0 if is_wan else 8) + 4 * columns * len(schema.classes)
+        return float(measuring + splits * (values * len(schema.classes) * 3e3 + slots * a_slot))
+    leaves = 2 ** options["max_depth"]
+    gains = leaves * len(Candidates(schema)) * (3.5e3 if is_wan else 10e3)
+    a_slot = (385 if is_wan else 800) + leaves * (6 * columns + (20 if is_wan else 45))
+    trees = options["trees"] or DEFAULT_TREES
+    return float(measuring + trees * outputs(schema) * (gains + slots * a_slot))
 
 
 def expected_traffic(

@@ -4,7 +4,9 @@ model, file            what every model offers, and its JSON file
 nodes, tree, descent   an ID3 tree
 binary, boosted        boosted trees
 prediction, metrics    what a model says of a table, and how well that fits
+paths                  its leaves' conditions, for scoring linked people
 text, picture          showing a model
+bins                   a frame's columns as a model's attributes
 inputs, remarks        what training checks before, and points out after
 boost/                 training by gradient boosting, on top of the rest
 """

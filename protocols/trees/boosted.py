@@ -101,7 +101,6 @@ class BoostedTrees(Model):
         yield "]"
 
     def splits_by_column(self) -> dict[str, int]:
-        """How many splits each column has, the most used first."""
         used = Counter(split.attribute for root in self.trees for split in binary.splits(root))
         return dict(used.most_common())
 

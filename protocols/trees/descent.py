@@ -35,11 +35,23 @@ def predict(
         labels = flat.labels_at(ends, np.unique(ends[stuck]))
         rule = "and got the most common label among the leaves below that split"
         return Prediction(schema, table, labels, None, unseen, rule)
-    probabilities = _adding_up(np.array([visit.node.probabilities for visit in walk(root)], float))
-    labels = flat.labels_at(ends, ends[:0])
-    labels[stuck] = probabilities[ends[stuck]].argmax(axis=1)
+    labels, probabilities = outcomes(schema, root)
     rule = "and got the probabilities of that split"
-    return Prediction(schema, table, labels, probabilities[ends], unseen, rule)
+    return Prediction(schema, table, labels[ends], probabilities[ends], unseen, rule)
+
+
+def outcomes(schema: Schema, root: Node) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """For each node in the order of `walk`, the class and the probabilities of a row that stops
+    there. Without probabilities in the tree, that class has 1."""
+    flat = _FlatTree(schema, root)
+    nodes, splits = np.arange(len(flat.splits_on), dtype=np.int32), flat.splits_on >= 0
+    if not root.probabilities:
+        labels = flat.labels_at(nodes, nodes[splits])
+        return labels, np.eye(len(schema.classes))[labels]
+    probabilities = _adding_up(np.array([visit.node.probabilities for visit in walk(root)], float))
+    labels = flat.labels_at(nodes, nodes[:0])
+    labels[splits] = probabilities[splits].argmax(axis=1)
+    return labels, probabilities
 
 
 def _adding_up(shares: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -68,6 +68,10 @@ class Model(ABC):
         """All that the model says of a table, which needs only the columns that it splits on."""
 
     @abstractmethod
+    def splits_by_column(self) -> dict[str, int]:
+        """How many splits each column has, the most used first."""
+
+    @abstractmethod
     def save(self, path: FilePath) -> None:
         """Write its file, whole or not at all."""
 

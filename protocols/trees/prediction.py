@@ -152,11 +152,11 @@ def read_codes(
     )
     codes = np.empty((len(attributes), len(table)), np.int16)
     for row, attribute in zip(codes, attributes, strict=True):
-        row[:] = _branches(table, attribute)[table[attribute.name].codes]
+        row[:] = branches(table, attribute)[table[attribute.name].codes]
     return table, codes
 
 
-def _branches(table: Table, attribute: Attribute) -> NDArray[np.int16]:
+def branches(table: Table, attribute: Attribute) -> NDArray[np.int16]:
     """As `value_codes`, but a number that is not listed goes with the nearest that is.
 
     A column that is mostly unknown is refused: the predictions would be guesses.
@@ -166,13 +166,13 @@ def _branches(table: Table, attribute: Attribute) -> NDArray[np.int16]:
         nearest = nearest_values(table, attribute)
         is_new &= nearest >= 0
         found[is_new] = nearest[is_new]
-        if rows := int(table[attribute.name].counts()[is_new].sum()):
+        if rows := int(table[attribute.header].counts()[is_new].sum()):
             logger.warning(
                 "%s has a number that the tree does not list in %s, and the nearest was taken.",
                 escaped(quoted(attribute.name)),
                 counted(rows, "row"),
             )
-    cells, is_new = table[attribute.name], found == UNKNOWN
+    cells, is_new = table[attribute.header], found == UNKNOWN
     if (rows := int(cells.counts()[is_new].sum())) >= max(_MANY_ROWS, len(table) / 2):
         row = cells.first_row(is_new)
         raise InputError(

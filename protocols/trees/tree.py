@@ -1,5 +1,6 @@
 """A trained decision tree, and all that can be done with one."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,6 +62,12 @@ class Tree(Model):
     def rules(self) -> str:
         """One line for each leaf: the conditions that lead to it, and its class."""
         return "\n".join(rule_lines(self.captioned()[0], self.schema.target))
+
+    def splits_by_column(self) -> dict[str, int]:
+        nodes = (visit.node for visit in walk(self.root))
+        return dict(
+            Counter(each.attribute for each in nodes if isinstance(each, Split)).most_common()
+        )
 
     def captioned(self) -> list[Node]:
         if not self.root.probabilities:

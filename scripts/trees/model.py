@@ -17,7 +17,9 @@ from protocols.trees.model import Model
 from protocols.trees.picture import dot_source, draw
 from protocols.trees.text import escaped, rule_lines, tree_lines
 
+from ..linked_options import LinkOptions, linked_options
 from ..table_options import check_output, reading_options, tell
+from .linked import Scoring, predict_bands, schema_option
 
 PICTURES = {".dot": "dot", ".gv": "dot", ".svg": "svg", ".png": "png", ".pdf": "pdf"}
 
@@ -91,22 +93,52 @@ def _save_picture(
 
 @click.command("predict", cls=mpc.cli.Command)
 @click.argument("tree_file", metavar="MODEL")
-@click.argument("file", metavar="FILE")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FILE", help="Write the CSV here, not to stdout.")
 @click.option(
     "--column", metavar="NAME", default="prediction", show_default=True, help="The new column."
 )
 @click.option("--probabilities", is_flag=True, help="Add a column for each class's probability.")
+@linked_options
+@click.option("--to", metavar="NAME", help="With --linked: who gets a band for each of its people.")
+@click.option(
+    "--cuts",
+    metavar="X,Y",
+    help="With --linked: where each further band begins, as a probability or a predicted number.",
+)
+@schema_option
 @reading_options
+@mpc.cli.party_options
 def predict_command(
     tree_file: str,
-    file: str,
+    files: tuple[str, ...],
     output: str | None,
     column: str,
     probabilities: bool,
+    linked: LinkOptions | None,
+    to: str | None,
+    cuts: str | None,
+    schema_file: str | None,
     options: ReadOptions,
+    launcher: mpc.cli.Launcher,
 ) -> None:
-    """Predict each row of a table. If it has the target too, print how well that went."""
+    """Predict each row of a table. If it has the target too, print how well that went.
+
+    With --linked, the columns are in alice's and bob's tables. Give both, or one party's with
+    --parties. One party then gets a band for each of its people. Read --explain first.
+    """
+    if linked:
+        if probabilities:
+            raise click.UsageError("With --linked, no probability is opened. Give --cuts.")
+        scoring = Scoring(tree_file, files, output, schema_file, linked, options, launcher)
+        predict_bands(scoring, to, cuts, column)
+        return
+    if len(files) > 1 or to or cuts or schema_file or launcher.me or launcher.explains:
+        raise click.UsageError(
+            "Give one table that has all the model's columns. For two holders', give --linked, "
+            "--id, --to and --cuts."
+        )
+    [file] = files
     check_output(output, [tree_file, file])
     if output is not None:
         check_csv_path(output)

@@ -63,7 +63,7 @@ class Design:
             for combination in itertools.product(*(each.items() for each in parts)):
                 names, factors = zip(*combination, strict=True)
                 terms[":".join(names)] = functools.reduce(
-                    functools.partial(_product, frame), factors
+                    functools.partial(product, frame), factors
                 )
             if listing_values := [columns[each] for each in term if columns[each].values]:
                 categories.append(listing_values)
@@ -115,8 +115,8 @@ def _parts(factor: Factor, column: Series, has_reference: bool) -> dict[str, Ser
     }
 
 
-def _product(frame: Frame, a: Series, b: Series) -> Series:
-    """A choice costs far less than a product of floats."""
+def product(frame: Frame, a: Series, b: Series) -> Series:
+    """The term of two factors. A choice costs far less than a product of floats."""
     if a.type == b.type == "condition":
         return frame.apply(operations.logical_and, a, b)
     if "condition" not in (a.type, b.type):

@@ -80,7 +80,7 @@ def _factor(parsed: Any) -> Factor:
     text, method = parsed.expr, parsed.eval_method.value
     if method == "lookup":
         return Factor.of_column(text)
-    sql = _TRANSLATED.sub(_in_sql, text)
+    sql = in_sql(text)
     call = parse(sql)
     if not (
         isinstance(call, exp.Anonymous)
@@ -94,6 +94,11 @@ def _factor(parsed: Any) -> Factor:
         raise mpc.InputError(f"In {quoted(text)}, give just the reference, as in C(sex, 'F').")
     name = column.name if isinstance(column, exp.Column) else column.sql("duckdb")
     return Factor(name, column.sql("duckdb"), True, next(iter(references), None))
+
+
+def in_sql(factor: str) -> str:
+    """A formula's factor that is no plain column, as an expression of a frame."""
+    return _TRANSLATED.sub(_in_sql, factor)
 
 
 def _in_sql(match: re.Match[str]) -> str:

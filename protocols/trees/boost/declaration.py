@@ -25,7 +25,7 @@ def declaration(
     round_to: int,
     **_: Any,
 ) -> mpc.Declaration:
-    opened = learns(schema, trees, max_depth, min_rows, Rules(min_cell, round_to), schema.linked)
+    opened = learns(schema, Rules(min_cell, round_to), schema.linked, trees, max_depth, min_rows)
     opened.append(declarations.shared_schema(max_rows, by=()))
     hidden = ["Any row of the other's table, or any other count or sum."]
     if schema.linked:
@@ -45,7 +45,13 @@ def declaration(
 
 
 def learns(
-    schema: Schema, trees: int | None, max_depth: int, min_rows: int, rules: Rules, is_linked: bool
+    schema: Schema,
+    rules: Rules,
+    is_linked: bool,
+    trees: int | None,
+    max_depth: int,
+    min_rows: int,
+    **_: Any,
 ) -> list[mpc.Learns]:
     """What `grow` opens."""
     least = rows_between_sites(trees, max_depth, min_rows)
