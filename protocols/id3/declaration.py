@@ -79,7 +79,8 @@ def learns(
     shares = mpc.Learns(
         BOTH,
         "For every branch, the share of its people with each outcome, to the nearest 1%. It comes "
-        f"from counts that are rounded to {rules.round_to:,}, and withheld below {rules.min_cell:,}.",
+        f"from counts that are rounded to {rules.round_to:,}, and withheld below "
+        f"{rules.min_cell:,}.",
         by="reveal in leaves/shares",
     )
     people = people_learnt(min_rows, rules.round_to, is_linked)

@@ -25,7 +25,7 @@ from protocols.trees import BoostedTrees, Tree
 from protocols.trees.inputs import MASKED
 
 MAX_CUTS = 9
-"""More bands would come close to the score, from which a holder can solve for the other's values."""
+"""More bands come close to the score, from which a holder can solve for the other's values."""
 
 _LEAST_CHANCE = 1e-4
 
@@ -48,7 +48,7 @@ def _checked(*, model: Any, schema: Schema | None, to: str, cuts: Any) -> dict[s
     is_rising = all(a < b for a, b in itertools.pairwise([-math.inf, *cuts, math.inf]))
     if not (1 <= len(cuts) <= MAX_CUTS and is_rising):
         raise mpc.InputError(
-            f"`cuts=` takes 1 to {MAX_CUTS} numbers in rising order: where each further band begins."
+            f"`cuts=` takes 1 to {MAX_CUTS} numbers in rising order: where each new band begins."
         )
     if schema.classes and not _LEAST_CHANCE <= cuts[0] <= cuts[-1] <= 1 - _LEAST_CHANCE:
         raise mpc.InputError(

@@ -82,7 +82,7 @@ def _held(model: Tree | BoostedTrees, holders: Mapping[str, str], needs_target: 
 def used_columns(
     model: Tree | BoostedTrees, schema: Schema, needs_target: bool
 ) -> list[Attribute | Column]:
-    """Of the `held_schema`: the attributes that the model splits on, and then perhaps its target."""
+    """Of the `held_schema`: the attributes that the model splits on, then perhaps its target."""
     used = model.splits_by_column()
     attributes = [each for each in schema.attributes if each.name in used]
     return [*attributes, *[_target(schema)] * needs_target]

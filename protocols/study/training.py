@@ -231,11 +231,10 @@ class Training:
                 return schema
             return schema.adjusted(DraftOptions(event=self.event), schema.target)
         if self.kind == "id3" or target.type != "number":
+            other_kind = ' Or use the kind "boost".' * (target.type == "number")
             raise mpc.InputError(
-                f"The target {quoted(self.target)} is a {target.type}. Derive classes from it, with "
-                "a condition or with CASE."
-                + ' Or use the kind "boost".'
-                * (target.type == "number")
+                f"The target {quoted(self.target)} is a {target.type}. Derive classes from it, "
+                f"with a condition or with CASE.{other_kind}"
             )
         return Schema(typed, (), attributes, linked=is_linked, center=scale[0], scale=scale[1])
 
