@@ -143,9 +143,9 @@ def _of_private_columns(people: Selection, columns: Sequence[Series]) -> Moments
             entries[pair] = from_digits(wide[np.array([each[:2] == pair for each in limbs])], _LIMB)
 
     if held[cheaper] and held[dearer]:
-        columns = [passes, [grids[i - 1] for i in held[cheaper]], [steps[j] for j in held[dearer]]]
+        sides = [grids[i - 1] for i in held[cheaper]], [steps[j] for j in held[dearer]]
         row_bytes = sum(bits[i] for i in held[cheaper]) * (8 * len(held[dearer]) + 4)
-        crossed = sum_rows(s, _cross_products, columns, row_bytes).reshape(-1)
+        crossed = sum_rows(s, _cross_products, [passes, *sides], row_bytes).reshape(-1)
         entries |= zip(itertools.product(held[cheaper], held[dearer]), crossed, strict=True)
 
     size = range(len(steps))

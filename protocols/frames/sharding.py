@@ -36,7 +36,8 @@ def sum_rows(
     s: mpc.Session, step: Callable[..., mpc.Shares], columns: Sequence[Any], row_bytes: float
 ) -> mpc.Shares:
     """The sum of what `map_rows` gives."""
-    return total(map_rows(s, step, columns, row_bytes))
+    summed: mpc.Shares = total(map_rows(s, step, columns, row_bytes))
+    return summed
 
 
 def join_rows(

@@ -35,7 +35,7 @@ def open_auc(
     """
     others, events = classes.astype(float)
     margin = _guess(rules) / (events + others)
-    area = np.clip(pairs.astype(float) / (2 * events * others), margin, 1 - margin)
+    area: Any = np.clip(pairs.astype(float) / (2 * events * others), margin, 1 - margin)
     return _open_share(s, area, np.fmin(events, others))
 
 

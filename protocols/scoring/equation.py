@@ -185,7 +185,7 @@ def _reach(term: Series, part: Series, estimate: float, me: str) -> tuple[Array,
 
 def _check_references(factors: Sequence[_Factor], column: Callable[[str], Series]) -> None:
     """The file does not name the references, so a second value without a term would pass as one."""
-    named = defaultdict(set)
+    named: dict[str, set[str | None]] = defaultdict(set)
     for name, value in factors:
         named[name] |= {value} - {None}
     for name, values in named.items():

@@ -117,14 +117,14 @@ class Training:
         return [
             *model,
             mpc.Learns(BOTH, checks, by=f"reveal in {_CHECKS}", most=2),
-            *bins.learns(numbers, target, rules),
+            *bins.learns(frame, numbers, target, rules),
             *measures.learns(len(schema.classes), rules, frame.is_pooled),
         ]
 
     def risks(self, frame: Frame) -> list[str]:
         """What a party can work out from the model."""
-        module = id3_declaration if self.kind == "id3" else boost_declaration
-        return module.risks(self.planned(frame)[1]["min_rows"] or 1, not frame.is_pooled)
+        risks = id3_declaration.risks if self.kind == "id3" else boost_declaration.risks
+        return risks(self.planned(frame)[1]["min_rows"] or 1, not frame.is_pooled)
 
     def planned(self, frame: Frame) -> tuple[Schema, dict[str, Any]]:
         """From an empty frame: a schema of the full size with made-up cuts, and every option."""
@@ -174,8 +174,9 @@ class Training:
         if self.kind == "boost":
             model = boost_training.grow(s, data, schema, rules, **options)
         else:
-            least = options["min_rows"] or pooled_min_rows(options["probabilities"], s.is_local)
-            model = id3_training.grow(s, data, schema, rules, **options | {"min_rows": least})
+            if not options["min_rows"]:
+                options["min_rows"] = pooled_min_rows(options["probabilities"], s.is_local)
+            model = id3_training.grow(s, data, schema, rules, **options)
         found = scores.of_trees(model, tested, attributes)
         measured = measures.measure(tested, found, target, schema.target, rules)
         return Trained(model, measured, self.test is not None)
@@ -208,7 +209,7 @@ class Training:
         derived = Column(name, "category" if column.type == "condition" else column.type)  # type: ignore[arg-type]
         typed = next((each for each in self.declared if each.name == name), derived)
         # Unless each column has a holder, the model can only be applied to whole rows.
-        has_holders = not any(frame[each].is_hidden for each in self.expressions)
+        has_holders = not any(bins.lacks_holder(frame, frame[each]) for each in self.expressions)
         return replace(typed, holder=column.holder if has_holders else None)
 
     def _schema(

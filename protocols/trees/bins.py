@@ -37,6 +37,11 @@ def needs_cuts(column: Series) -> bool:
     return not column.values
 
 
+def lacks_holder(people: Frame, column: Series) -> bool:
+    """Whether neither party has it. Unlike `is_hidden`, this holds in an empty frame too."""
+    return not people.is_pooled and column.holder is None
+
+
 def attribute_of(typed: Column, column: Series, cuts: Sequence[float]) -> Attribute:
     """The branches of a column. `cuts` count only where it `needs_cuts`."""
     if needs_cuts(column):
@@ -59,7 +64,7 @@ def category_of(attribute: Attribute, column: Series) -> Series:
 
 def agree_on_cuts(people: Frame, column: Series, bins: int, rules: Rules) -> list[float]:
     """Open cuts for up to so many bins. Where there is nothing to go by, the one cut is 0."""
-    if column.is_hidden:
+    if lacks_holder(people, column):
         cuts = _around(_described(people, column, rules), bins)
         is_whole = column.exact and column.exact.unit.denominator == 1
         return sorted({float(math.floor(each)) if is_whole else each for each in cuts}) or [0.0]
@@ -80,7 +85,7 @@ def agree_on_scale(people: Frame, target: Series, rules: Rules) -> tuple[float, 
     def propose(own: Array) -> list[float]:
         return list(propose_scale([own])) if len(own) >= rules.people_for_mean else []
 
-    if target.is_hidden:
+    if lacks_holder(people, target):
         cells = _described(people, target, rules)
         found = [] if cells is None else [rounded_scale(cells[0], cells[1])]
     else:
@@ -93,17 +98,20 @@ def agree_on_scale(people: Frame, target: Series, rules: Rules) -> tuple[float, 
     return merge_scales(found)
 
 
-def learns(columns: dict[str, Series], target: dict[str, Series], rules: Rules) -> list[mpc.Learns]:
+def learns(
+    people: Frame, columns: dict[str, Series], target: dict[str, Series], rules: Rules
+) -> list[mpc.Learns]:
     """What those two open, for these columns and perhaps a target, by their names."""
     every, learnt = columns | target, []
-    if own := [name for name, each in every.items() if not each.is_hidden]:
+    hidden = [name for name, each in every.items() if lacks_holder(people, each)]
+    if own := [name for name in every if name not in hidden]:
         cuts = ", ".join(name for name in own if name in columns)
         what = [f"round cuts of {cuts}, with at least {rules.min_cell:,} people in each bin"]
         what = what * bool(cuts)
         what += [f"the mean and spread of {name}, to one digit" for name in own if name in target]
         text = f"From all the people of each column's holder, linked or not: {', and '.join(what)}."
         learnt.append(mpc.Learns(BOTH, text, by=f"message in {SECTION}", most=len(own)))
-    if hidden := [name for name, each in every.items() if each.is_hidden]:
+    if hidden:
         text = (
             f"To choose bins for {', '.join(hidden)}: the people with a value, its mean, deviation "
             "and quartiles, rounded and withheld as in a Table 1."

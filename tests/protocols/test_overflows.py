@@ -17,7 +17,7 @@ from protocols.release import People
 from protocols.schema import Attribute, Schema
 from protocols.trees import boost
 from protocols.trees.boost import training
-from protocols.trees.boost.histograms import Histograms
+from protocols.trees.boost.histograms import PooledHistograms
 from protocols.xlnx import xlnx
 from tests.protocols.coded import Coded
 from tests.protocols.id3.reference import as_lists, clear_id3
@@ -119,7 +119,7 @@ def test_boosting(classes, max_rows, network, rate, monkeypatch):
             rows.schema,
             np.where(rows.codes[3] | (rows.codes[1] > 0), 1e6, -1e6),
         )
-    multiply(monkeypatch, Histograms, "_count", copies)
+    multiply(monkeypatch, PooledHistograms, "_count", copies)
     if classes:
         multiply(monkeypatch, training, "_class_counts", copies)
     options = {"trees": 2, "max_depth": 1, "learning_rate": rate}

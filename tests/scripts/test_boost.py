@@ -1,7 +1,9 @@
 """`mpc boost` and `mpc id3 train --probabilities`, from tables to predictions."""
 
+import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from protocols.schema import Schema
 from protocols.trees import load_model
@@ -42,3 +44,33 @@ def test_probabilities(run, tmp_path, group, option):
     found = pl.read_csv(tmp_path / "out.csv")
     assert found.columns[3:] == ["prediction", "probability_false", "probability_true"]
     assert (found["prediction"] == (found["probability_true"] > 0.5)).all()
+
+
+def test_linked_columns_from_training_to_bands(tmp_path):
+    def run(line, status=0):
+        return command(*line.split(), cwd=tmp_path, status=status)
+
+    rng = np.random.default_rng(0)
+    age, debt = rng.integers(20, 80, 600), rng.integers(0, 100, 600)
+    late = np.where(rng.logistic(size=600) < (debt - age) / 15, "yes", "no")
+    rows = pl.DataFrame({"id": np.arange(600) + 1000, "age": age, "debt": debt, "late": late})
+    rows.select("id", "age").write_csv(tmp_path / "a.csv")
+    rows[100:].drop("age").reverse().write_csv(tmp_path / "b.csv", separator=";")
+    run("link run a.csv b.csv --id id --field id:exact --hide-links -o links.json")
+    linked = "a.csv b.csv --linked links.json --id id"
+    run(f"boost train {linked} --target late --trees 4 --max-depth 2 -o model.json")
+    model = load_model(tmp_path / "model.json")
+    run(f"stats regress {linked} --target late --use age --use debt --family binomial -o fit.csv")
+    fit = pl.read_csv(tmp_path / "fit.csv")["estimate"]
+    for name, scores in [
+        ("model.json", model.predict_proba(rows)[:, 1]),
+        ("fit.csv", fit[1] * age + fit[2] * debt),
+    ]:
+        assert "AUC 0." in run(f"boost evaluate {name} {linked} -o measures.csv").stdout
+        auc = dict(pl.read_csv(tmp_path / "measures.csv").iter_rows())["auc"]
+        assert abs(auc - roc_auc_score(late[100:] == "yes", scores[100:])) <= 0.0051
+    run(f"boost predict model.json {linked} --to alice --cuts 0.41,0.59 -o bands.csv")
+    known = rows.with_columns(pl.when(pl.col("id") >= 1100).then("debt"))
+    expected = np.digitize(model.predict_proba(known)[:, 1], [0.41, 0.59]) + 1
+    assert pl.read_csv(tmp_path / "bands.csv")["band"].to_list() == expected.tolist()
+    assert "--to" in run(f"boost predict model.json {linked} --cuts 0.5", 2).stderr

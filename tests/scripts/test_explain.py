@@ -21,6 +21,7 @@ BOOST = "boost train absent.csv --schema schema.toml"
 LINKED = "absent.csv --linked absent.json --id nhs --schema linked.toml"
 TABLE = f"stats table {LINKED} --by smoker"
 REGRESS = f"stats regress {LINKED} --use smoker --target bob:age --family gaussian"
+SCORING = "model.json absent.csv --linked absent.json --id nhs"
 BY_KEYS = f"{LINK} --no-matcher"
 
 COMMANDS = {
@@ -28,6 +29,8 @@ COMMANDS = {
     "circuit": "circuit and.txt",
     "id3 train": TRAIN,
     "boost train": BOOST,
+    **{f"{group} evaluate": f"{group} evaluate {SCORING}" for group in ("id3", "boost", "stats")},
+    **{f"{g} predict": f"{g} predict {SCORING} --to alice --cuts 0.5" for g in ("id3", "boost")},
     "link run": LINK,
     "stats table": TABLE,
     "stats regress": REGRESS,
@@ -56,6 +59,7 @@ def folder(tmp_path, monkeypatch):
     write_parties(tmp_path)
     shutil.copy(ROOT / "tests/stored/format-1/schema.toml", tmp_path)
     shutil.copy(ROOT / "tests/stored/format-2/schema-linked.toml", tmp_path / "linked.toml")
+    shutil.copy(ROOT / "tests/stored/format-4/boosted.json", tmp_path / "model.json")
     (tmp_path / "study.toml").write_text(
         '[link]\nfields = ["nhs:exact"]\ncohort = "alice"\n[alice]\nid = "nr"\n[bob]\nid = "nr"'
     )

@@ -14,8 +14,6 @@ from tests.scripts.linking import party_options_fixture as party_options_fixture
 NOT_FOR_KEYS = {
     "--threshold=0.9": "scored",
     "--block=born:year": "scored",
-    "--many-to-one": "scored",
-    "--one-to-many": "scored",
     "--pairs=close": "paper",
     "--k=64": "scored",
     "--n=1": "scored",

@@ -103,7 +103,8 @@ class Holder:
     def _contents(self) -> tuple[Array, Array]:
         """A hash of each row, and the number of its fields."""
         contents = functools.reduce(np.add, (mixed(field.sketch) for field in self.fields))
-        return contents, np.sum([f.equal > 0 for f in self.fields], axis=0, dtype=np.uint64)
+        filled = np.count_nonzero([field.equal > 0 for field in self.fields], axis=0)
+        return contents, filled.astype(np.uint64)
 
     def packed(self, circuit: Circuit, key: Key, rows: Array | slice = slice(None)) -> Array:
         """For each of the `rows`, this holder's side of a candidate that `key` finds."""

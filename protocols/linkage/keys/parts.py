@@ -88,13 +88,13 @@ class Deal:
     def _entries(self, rows: slice) -> Array:
         keys, count = self._shape
         starts = np.arange(keys, dtype=np.int32)[:, None] * count
-        return starts + np.arange(rows.start, rows.stop, dtype=np.int32)
+        return np.asarray(starts + np.arange(rows.start, rows.stop, dtype=np.int32))
 
     def entries(self, part: int) -> Array:
         """For each place, key × rows + row, or else `PADDING`."""
         if self._dealt is None:
             return np.arange(math.prod(self._shape))
-        return self._dealt[part].ravel()
+        return np.ravel(self._dealt[part])
 
     def join_keys(self, part: int, hashes: Array, has_key: Array) -> Array:
         at = self.entries(part)

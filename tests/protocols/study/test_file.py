@@ -40,7 +40,7 @@ EXAMPLE = (ROOT / "examples/study/study.toml").read_text()
         ('"earlier > 0"', '"admitted > entered"', "aggregate"),
         ('kind = "cox"', 'kind = "coxx"', 'Did you mean "cox"?'),
         ('kind = "cox"', 'knid = "cox"', 'Did you mean "kind"?'),
-        ('kind = "cox"', 'kind = "boost"', "mpc boost train"),
+        ('kind = "cox"', 'kind = "bost"', 'Did you mean "boost"?'),
         ("formula =", "formular =", 'Did you mean "formula"?'),
         ("smoking + sex", "smokng + sex", "smoking"),
         ('["age", "sex", "bmi", "stroke"]', '[\n"age",\n"bim"]', "bmi"),

@@ -32,7 +32,8 @@ def test_a_count_is_all_that_is_revealed(records):
     a, b = records([ANNA, ANNA, JOSE, TOM]), records([ANNA, WEI, JOSE, JOSE, JOSE])
     public = {"settings": a.settings(), "count_only": True}
     for view in record_views(link_without_matcher, alice=a, bob=b, public=public).values():
-        assert [event.value for event in view if event.kind == "reveal"] == [3]
+        orders_differ, count = (event.value for event in view if event.kind == "reveal")
+        assert (orders_differ, count) == (False, 3)
 
 
 def test_rows_are_shuffled(people):

@@ -77,9 +77,9 @@ def test_each_party_sees_only_its_part(records, method):
 
     assert shapes("matcher", "alice") == [3, (1, 3), *[(3, 32)] * 3]
     assert shapes("matcher", "bob") == [7, (1, 7), *[(7, 32)] * 3]
-    assert shapes("alice", "bob") == [(32,)]
+    assert shapes("alice", "bob") == [False, (32,)]  # whether the fields' orders differ
     references = {"scored": [], "paper": [(32, 15), (32, 32)], "sparsemap": [(64, 20), (32, 64)]}
-    assert shapes("bob", "alice") == [(32,), *references[method] * 2]
+    assert shapes("bob", "alice") == [False, (32,), *references[method] * 2]
     assert shapes("alice", "matcher") == shapes("bob", "matcher") == [(1,), (1, 12), (1,)]
 
 
