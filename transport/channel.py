@@ -1,4 +1,10 @@
-"""Messages to and from one peer. Each names its step, so parties out of step notice at once."""
+"""Messages to and from one peer. Each names its step, so parties out of step notice at once.
+
+A message's first frame holds the length of a header (2 bytes), the msgpack header [step, length,
+depth], padding to 16 bytes, and the start of the payload. The receiver checks the step and the
+length before it allocates memory. `depth` is the message's place in a chain of messages that each
+waited for the one before, and so counts rounds.
+"""
 
 import contextlib
 import struct

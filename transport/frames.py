@@ -1,4 +1,9 @@
-"""The frames of one link: numbered, typed, and held back by a credit window."""
+"""The frames of one link: numbered, typed, and held back by a credit window.
+
+A frame has a `Kind` (1 byte), a number that counts from 0 (8 bytes, little-endian) and a body, in
+at most 256 KiB. A gap in the numbers is fatal. A party that is blocked passes a WAITING on, and one
+that gets its own back is in a deadlock.
+"""
 
 import struct
 import time

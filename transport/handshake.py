@@ -1,4 +1,9 @@
-"""The first messages on a channel: do both parties mean the same run?"""
+"""The first messages on a channel: do both parties mean the same run?
+
+Both send the wire version, a nonce, the protocol's name, its parties, their own role, the public
+parameters that are shown, and their kernel's tile size. Each other parameter has a private equality
+test, whose answers go in a second message.
+"""
 
 import hashlib
 import os

@@ -1,4 +1,7 @@
-"""Plain Python values on a channel: a msgpack header, then each array as raw bytes."""
+"""Plain Python values on a channel: a msgpack header, then each array as raw bytes.
+
+In the header, extension 1 is a large integer, and extension 2 an array's type and shape.
+"""
 
 import collections
 import math

@@ -13,7 +13,15 @@ whether the owner has it, and of its value if so and of noise if not. Neither pa
    (0, value) if the owner has the key, and else of noise. The two compare their tags on shares.
 5. A permutation that only the seeker knows takes the results from the bins to its own order.
 
-docs/joins.md has the argument for its security.
+The views are noise, with BLAKE2b as a random oracle and a fresh salt from both parties. Empty bins
+get random inputs, and missing or repeated keys random ones, so every table is sized by rows. The
+seeker knows the pad of at most one entry in a bin, and under it lie that bin's fresh tag and mask.
+So all stored values are uniform to it, and then so are the cells. Steps 4 and 5 send only masked
+bits and rows, and the map of the bins is never opened.
+
+At the most keys, the table overflows, the store has no solution, two code words are too close, or a
+tag agrees by chance in fewer than one join in 2⁴⁰ each. A failure ends the run, since a silent
+retry would show the peer a seed under which the keys collide.
 """
 
 import os

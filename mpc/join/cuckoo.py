@@ -1,6 +1,15 @@
 """A cuckoo table with three distinct bins for each key, and no stash.
 
-It overflows with probability below 2^-40 at every size; docs/joins.md has the bound.
+It overflows with probability below 2^-40 at every size.
+
+Insertion searches breadth first, so it finds a placement whenever there is one. If there is none,
+Hall's theorem gives a least set of k ≥ 4 of the n keys that have only k − 1 of the m bins among
+them, each chosen at least twice. For any z > 0, that has a probability of at most
+
+    Σₖ C(n, k) · C(m, k − 1) · min(C(k − 1, 3)ᵏ, (3k)! · (eᶻ − 1 − z)ᵏ⁻¹ / (6z³)ᵏ) / C(m, 3)ᵏ.
+
+The second term of the minimum counts the choices that use each bin twice, and without it the sum
+diverges for large tables. With z = 2.149 the sum is largest at n = 70, where it is 2^−40.6.
 """
 
 import numpy as np

@@ -2,7 +2,13 @@
 
 A key's hash selects among 128 consecutive cells, and its value is their XOR. Encoding solves that
 linear system, with the free cells at random. So if the values are uniform, the cells are, and say
-nothing about the keys. It fails with probability below 2^-42; docs/joins.md has the bound.
+nothing about the keys. It fails with probability below 2^-42.
+
+If the bands are dependent, a least dependent set covers an unbroken run of s + 127 cells, with its
+starts among the first s. If X bands start there, some subset of them covers the run and sums to
+zero with a probability of at most min(1, 2^(X − s − 127)) ≤ e^(θ(X − s − 127)), for θ = 0.42. X is
+binomial with a mean of at most 0.8s, so that averages at most e^(−127θ − 0.0024s). The sum over all
+s is below 2⁻⁶⁸, for each cell at which the run could begin.
 """
 
 import numpy as np

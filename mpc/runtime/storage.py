@@ -3,6 +3,8 @@
 A file is one line of JSON, this party's shares as little-endian numbers in C order, its XOR shares
 of the flags if elements can be invalid, and the SHA-256 of all that. Numbers that can be of any
 size are hex text in the JSON. Format 1 has no flags.
+
+The checksum guards against accidents, not against someone who can write to the file.
 """
 
 import hashlib

@@ -1,4 +1,9 @@
-"""A node's class shares. They come from rounded counts, and are rounded before they are opened."""
+"""A node's class shares. They come from rounded counts, and are rounded before they are opened.
+
+A withheld count, zero included, is replaced by a guess that does not depend on it: the parent's
+share of that class times the rounded counts, and at most the middle of the withheld counts. A node
+with too few rows, or with no count that may show, takes its parent's shares.
+"""
 
 import mpc
 from mpc.typing import Array

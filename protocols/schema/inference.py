@@ -1,4 +1,12 @@
-"""Inferring a column's type and branches from its profile, or that it is better left out."""
+"""Inferring a column's type and branches from its profile, or that it is better left out.
+
+A column looks like an identifier if it has one of these:
+
+- 10 or more different texts, and more than half as many as it has rows;
+- whole numbers that all differ, and count up in one or two ranges or have one length of 8 or more;
+- a name such as `id`, `name` or `email`, and mostly different values;
+- the name of a record number, such as `mrn`, and over 10 values with fewer than 20 rows for each.
+"""
 
 import functools
 import re

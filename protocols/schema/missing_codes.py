@@ -1,4 +1,8 @@
-"""Numbers that are probably codes for no value: an age of 999, a −99, or a 9 after 1, 2, 3."""
+"""Numbers that are probably codes for no value: an age of 999, a −99, or a 9 after 1, 2, 3.
+
+Such a value must lie apart: a geometric tail, fitted to the ten nearest rows, gives its rows a
+chance below e⁻⁹. For codes that real ages and changes reach, such as 99 and −9, it is e⁻¹⁸.
+"""
 
 import datetime
 import math

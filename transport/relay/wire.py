@@ -1,4 +1,26 @@
-"""The WebSocket messages of parties and the relay, and the proof of a party's key."""
+"""The WebSocket messages of parties and the relay, and the proof of a party's key.
+
+All are binary. A connection starts with two:
+
+1. The relay's challenge: "twoparty relay 1" and a fresh Curve25519 public key.
+2. The party's hello: a proof (32 bytes), its public key and its peer's (32 each), its token and its
+   peer's (16 each), and the relay's URL. A token is random and names one tunnel. The peer's is zero
+   until it is known.
+
+The proof is the HMAC-SHA-256 of the challenge and the rest of the hello, keyed by the X25519 secret
+of the party's key and the fresh one. So it cannot be replayed. It covers the URL, so a relay cannot
+pass on another's challenge and use the answer there. CURVE derives its keys with another function,
+so a proof is of no use against a link either.
+
+Each later message has a kind (1 byte), a number (8 bytes, little-endian) and a body:
+
+    DATA                  up to 256 KiB of the stream, from this offset
+    ACK                   the stream has arrived up to this offset. The body is the sender's token.
+                          The first on a connection says where to resume
+    END                   the party has hung up. The other tunnel answers in kind
+    PAIRED, ALONE, BUSY   the relay's heartbeat: the peer is there, is not, or is in another run.
+                          The number is the milliseconds that it has waited for this party's bytes
+"""
 
 import hmac
 import os

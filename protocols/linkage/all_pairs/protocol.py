@@ -1,4 +1,16 @@
-"""Record linkage between the two holders alone, who compare every pair of their records."""
+"""Record linkage between the two holders alone, who compare every pair of their records.
+
+1. Each holder turns a whole record into one vector: the weighted sum of its fields' unit vectors.
+2. Alice keeps only the signs x of hers, and bob rounds his to small integers y. A pair's score is
+   x·y / Σ|y|, which estimates the cosine of the two records.
+3. `s.inner_products` gives shares of x·y for every pair. The holders compare those with the
+   threshold, and open only which pairs reach it.
+4. Among those they choose the links, the best first, by comparing the secret scores.
+
+Vectors enter only OTs, whose number and size follow from the public sizes. Padding rows are
+shuffled in, and cannot reach the threshold. Block values are compared as records are, in bins of a
+fixed size, and their hashes are never sent, since both holders know the key.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -2,6 +2,20 @@
 
 Two records are compared if they agree in a key. Which keys there are follows from the kinds of the
 fields and from the public sizes, and never from what a file contains.
+
+A part is a whole field or a piece of one, such as a name's first letter or a date's year. Two names
+and a date have these 13 keys at 100,000 rows:
+
+    all three fields
+    the date; the date with either name
+    both names: alone, with the year, with the month and day
+    the date with both first letters, or with both last letters
+    either name, with the other's first letter and the year
+    either name, with the other's last letter and the month and day
+
+Smaller files get looser keys too, and larger ones lose those that too many rows would share. Each
+further field is a key alone and in pairs. Where those would be too common, the next fields join
+them.
 """
 
 import functools

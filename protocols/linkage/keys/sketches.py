@@ -6,6 +6,10 @@
     exact         a hash                      0 or 1
 
 scoring.py computes the same distances on secret sketches.
+
+One typing error changes up to 4 bits of a name's map. Sketches lose a little: a code's characters
+are folded into 12 symbols, so one wrong letter in 12 goes unnoticed, and two ids have the same
+sketch once in 2³².
 """
 
 import hashlib

@@ -1,4 +1,18 @@
-"""Record linkage with a matcher, after Bachteler, Reiher and Schnell."""
+"""Record linkage with a matcher, after Bachteler, Reiher and Schnell.
+
+With `scored`:
+
+1. Each holder turns each value into a unit vector: its edit distances to secret reference strings,
+   whitened on generated values so that no coordinate dominates, and rotated by the holders' secret.
+2. The matcher ranks all pairs by one inner product each, and keeps four candidates for each record.
+3. It scores those by the model of Fellegi and Sunter, with nine levels of agreement whose rates
+   expectation-maximisation estimates from the files. Each link is weighed against the record's
+   other candidates, and against two people of one household.
+
+Nothing that passes between the holders depends on a record, and their secret is never a public
+parameter, so it does not reach the matcher. The distances stay with the matcher, since those to k +
+1 known vectors give a vector away.
+"""
 
 from collections.abc import Iterator
 

@@ -4,6 +4,11 @@ Gives:  both parties their part of the likelihood.
 Gets:   the estimates and their variances, still secret.
 Learns: one status for each step: a failure, "converged", or "going on". A holder could solve
         opened steps for who is linked, however they were rounded.
+
+The fit has converged once a step is shorter than half a standard error and moves no row's linear
+predictor by 0.008. Or else it is shorter than 0.002 standard errors, and no variance has changed by
+2%: under separation the steps get that short too, but a variance grows e-fold with each. A step
+that lowers the likelihood is cut back, and nobody learns that it was.
 """
 
 import logging

@@ -2,6 +2,10 @@
 
 Both functions take this party's sums by leaf, and give 0 for a leaf below `min_rows`, which is one
 that no row reaches.
+
+A leaf's value is the learning rate times G/(H + 1), and at most 2 either way. The first tree also
+holds the starting point: its leaves go from what fits all rows best towards what fits their own
+best. That is the mean, or the log-odds after each class has gained 1/128 of the rows.
 """
 
 import numpy as np
