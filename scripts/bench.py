@@ -13,9 +13,11 @@ from _twoparty_scripts.benchmarks.workloads import WORKLOADS
 import mpc.cli
 import mpc.kernel
 from mpc.primitives.networks import NETWORKS
+from mpc.runtime.party import Settings
 from protocols.trees.inputs import DEFAULT_MAX_ROWS
 
 NAMES = ["loopback", *WORKLOADS, "command"]
+_HEADER = ("name", "work", "rate", "seconds", "traffic", "each", "rounds", "memory", "shards")
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 
@@ -27,7 +29,7 @@ def _short(number: float) -> str:
 
 
 def _line(*cells: object) -> str:
-    return "{:<15}{:<33}{:>18}{:>9}{:>11}{:>11}{:>8}{:>10}".format(*cells)
+    return "{:<15}{:<33}{:>18}{:>9}{:>11}{:>11}{:>8}{:>10}{:>8}".format(*cells).rstrip()
 
 
 def _shown(row: Row) -> str:
@@ -41,6 +43,7 @@ def _shown(row: Row) -> str:
         f"{_short(row.bytes / row.units)}B",
         "" if row.rounds is None else row.rounds,
         f"{row.peak_bytes / 1e6:.0f} MB" if row.peak_bytes else "",
+        f"{row.in_shards:.0%}" if row.in_shards else "",
     )
 
 
@@ -56,6 +59,7 @@ def _shown(row: Row) -> str:
 @click.option(
     "--delay", default=0.0, type=click.FloatRange(0, 1e4), metavar="MS", help="Its round trip."
 )
+@click.option("--workers", type=click.IntRange(1, 1000), metavar="N", help="Of each party.")
 @click.option("--unencrypted", is_flag=True, help="Leave the loopback link unencrypted.")
 @click.option("--circuit", metavar="FILE", help="A Bristol AES-128, in place of the built-in one.")
 @click.option("--table", metavar="FILE", help="The rows for a tree, in place of generated ones.")
@@ -68,6 +72,7 @@ def main(
     network: str,
     bandwidth: float | None,
     delay: float,
+    workers: int | None,
     unencrypted: bool,
     **setup: Any,
 ) -> None:
@@ -97,11 +102,12 @@ def main(
     }
     if not as_json:
         click.echo(", ".join(f"{key}: {value}" for key, value in about.items()), err=True)
-        click.echo(_line("name", "work", "rate", "seconds", "traffic", "each", "rounds", "memory"))
+        click.echo(_line(*_HEADER))
     rows = []
     for name in chosen:
+        settings = Settings(network=NETWORKS[network], workers=workers)
         row = measure(
-            name, Setup(**setup), repeat, Shape(bandwidth, delay), not unencrypted, network
+            name, Setup(**setup), repeat, Shape(bandwidth, delay), not unencrypted, settings
         )
         rows.append({**dataclasses.asdict(row), "rate": row.rate})
         if not as_json:

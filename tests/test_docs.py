@@ -46,7 +46,7 @@ def test_millionaires_runs_in_a_jupyter_kernel():
     assert "False" in "".join(printed)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
@@ -56,12 +56,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
 
 
-def test_troubleshooting_quotes_real_messages_in_order():
+def test_troubleshooting_quotes_real_messages():
     sources = [p for name in ("transport", "mpc", "protocols") for p in (ROOT / name).rglob("*.py")]
     nodes = [node for path in sources for node in ast.walk(ast.parse(path.read_text("utf-8")))]
     texts = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    page = (ROOT / "docs/troubleshooting.md").read_text("utf-8").partition("\n## ")[0]
-    quoted = re.findall(r"^\| `(.*?)` \|", page, re.M)
+    tables = (page.read_text("utf-8").partition("| The message says |")[2] for page in PAGES)
+    quoted = re.findall(r"^\| `(.*?)` \|", "\n".join(tables), re.M)
     assert len(quoted) > 20
-    assert quoted == sorted(quoted, key=str.lower)
     assert [part for each in quoted for part in each.split(" … ") if part not in texts] == []

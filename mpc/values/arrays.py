@@ -1,4 +1,4 @@
-"""The two kinds of hidden array, as authors see them. docs/numbers.md has their rules."""
+"""The two kinds of hidden array, as authors see them. docs/arrays.md has their rules."""
 
 from collections.abc import Callable
 from dataclasses import replace

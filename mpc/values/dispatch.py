@@ -67,7 +67,7 @@ def _call(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any
     if not is_known(name):
         raise InputError(
             f"np.{name} does not work on secret values. Build it from the functions in "
-            "docs/numpy.md, or use mpc.approximate or mpc.lookup for any function of one number."
+            "docs/arrays.md, or use mpc.approximate or mpc.lookup for any function of one number."
         )
     options = {
         key: value

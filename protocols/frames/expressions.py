@@ -21,6 +21,8 @@ from protocols.frames.series import Series, applied, condition
 from protocols.tables.text import Names, listing, quoted
 
 MAX_LENGTH = 10_000
+MAX_DEPTH = 100
+"""Of operations inside each other, where `a + b + c` has two. Python's stack holds so many."""
 
 _UNARY: dict[type, Callable[[Series], Series]] = {
     exp.Neg: operations.negate,
@@ -70,8 +72,15 @@ def parse(text: str) -> exp.Expr:
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_LENGTH:
         raise mpc.InputError(f"An expression is a text of up to {MAX_LENGTH:,} characters.")
     try:
-        return sqlglot.parse_one(text, read="duckdb", into=exp.Condition)
-    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        tree = sqlglot.parse_one(text, read="duckdb", into=exp.Condition)
+        if any(node.depth > MAX_DEPTH for node in tree.walk()):
+            raise RecursionError
+        return tree
+    except RecursionError:
+        raise mpc.InputError(
+            f"{quoted(text)} is nested too deeply. Derive a part of it first, or use IN for a list."
+        ) from None
+    except sqlglot.errors.SqlglotError as error:
         near = [each["highlight"] for each in getattr(error, "errors", ()) if each["highlight"]]
         where = f" near {quoted(near[0])}" if near else ""
         raise mpc.InputError(f"{quoted(text)} cannot be read as an expression{where}.") from None

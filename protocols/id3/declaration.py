@@ -1,4 +1,4 @@
-"""What ID3 declares that each party learns. docs/security.md has the argument."""
+"""What ID3 declares that each party learns. docs/trees.md has the argument."""
 
 from typing import Any
 

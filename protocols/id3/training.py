@@ -5,7 +5,7 @@ Gives:  each party its rows, and for linked data its half of the alignment. The 
 Gets:   both the tree of all rows together, or of the linked people, in which each split is within
         `delta` bits of the best.
 Learns: the tree, and the rounded number of people behind it. No other count, no score, and no
-        reason for a leaf. docs/security.md says what a tree itself discloses. With
+        reason for a leaf. docs/trees.md says what a tree itself discloses. With
         `probabilities`, it has each node's class shares, from rounded counts.
 Costs:  for each split, x·ln x once for each value of each unused attribute, and once more for
         each class of those. A level's nodes go through each step together. For linked data,

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import mpc
-from mpc.primitives.networks import NETWORKS
 from mpc.runtime.local import as_run
 from mpc.runtime.party import Settings
 from mpc.runtime.runners import Processes, loopback_configs
@@ -31,6 +30,8 @@ class Row:
     rounds: int | None = None
     peak_bytes: int | None = None
     """The larger of the two parties' processes, Python and the workload's data included."""
+    in_shards: float = 0.0
+    """The share of both parties' processor time that was spent inside shards."""
 
     @property
     def rate(self) -> float:
@@ -49,9 +50,11 @@ def _peak_bytes() -> int:
 
 @mpc.protocol("alice", "bob", name="bench")
 def trials(s: mpc.Session, *, name: str, given: Setup, repeat: int) -> dict[str, Any]:
+    began = time.process_time()
     if name != "setup":
         set_up_both_ways(s)
     job, spans = WORKLOADS[name].prepare(s, given), []
+    untimed = time.process_time() - began
     for trial in range(repeat):
         result = None
         s.exchange(None)
@@ -60,8 +63,9 @@ def trials(s: mpc.Session, *, name: str, given: Setup, repeat: int) -> dict[str,
             started = time.monotonic()
             result = job.run()
             spans.append((started, time.monotonic()))
-    peak = _peak_bytes()
-    return {"spans": spans, "units": job.units, "peak": peak, "is_right": job.check(result)}
+    found = {"spans": spans, "units": job.units, "peak": _peak_bytes()}
+    began, is_right = time.process_time(), job.check(result)
+    return {**found, "is_right": is_right, "untimed": untimed + time.process_time() - began}
 
 
 def _require(is_right: bool, name: str) -> None:
@@ -70,14 +74,14 @@ def _require(is_right: bool, name: str) -> None:
 
 
 def measure(
-    name: str, given: Setup, repeat: int, shape: Shape, encrypted: bool, network: str
+    name: str, given: Setup, repeat: int, shape: Shape, encrypted: bool, settings: Settings
 ) -> Row:
     if name == "loopback":
         size = given.size(1024) << 20
         seconds = statistics.median(loopback_seconds(size) for _ in range(repeat))
         return Row(name, "Plain TCP on loopback", "B", size, seconds, size)
     if name == "command":
-        times, report, is_right = trees.time_command(given, repeat, network)
+        times, report, is_right = trees.time_command(given, repeat, settings.network.name)
         _require(is_right, name)
         what, seconds = "The whole command id3 train", statistics.median(times)
         return Row(name, what, "trees", 1, seconds, report["bytes"], report["rounds"])
@@ -88,11 +92,15 @@ def measure(
         configs = [dataclasses.replace(config, key=None) for config in configs]
     detour = through_relay if name == "relay" else shape.applied_to
     with detour(configs) as shaped, Processes(trials, shaped) as runner:
-        run = as_run(runner.run({}, public, Settings(network=NETWORKS[network])))
+        outcomes = runner.run({}, public, settings)
+    run = as_run(outcomes)
     alice, bob = run["alice"], run["bob"]
     _require(alice["is_right"] and bob["is_right"], name)
     pairs = zip(alice["spans"], bob["spans"], strict=True)
     seconds = statistics.median(max(a[1], b[1]) - min(a[0], b[0]) for a, b in pairs)
     work, peak = run.cost.sections["0"], max(alice["peak"], bob["peak"]) or None
     units = alice["units"] or work.and_gates
-    return Row(name, workload.what, workload.unit, units, seconds, work.bytes, work.rounds, peak)
+    cpu = sum(each.record.cpu - each.result["untimed"] for each in outcomes.values())
+    in_shards = sum(each.record.shard_cpu for each in outcomes.values())
+    costs = seconds, work.bytes, work.rounds, peak, in_shards and in_shards / cpu
+    return Row(name, workload.what, workload.unit, units, *costs)

@@ -20,7 +20,7 @@ from protocols.argmin import argmin
 from protocols.xlnx import xlnx
 from transport.channel import CHUNK
 
-from . import analyses, cohorts, joins, reordering, study, trees
+from . import analyses, cohorts, joins, linkage, reordering, study, trees
 from .aes import aes_circuit
 from .descent import logistic
 from .job import Job, Setup
@@ -276,6 +276,7 @@ WORKLOADS = {
             ("logistic", 20_000, 8, "binomial", True),
         ]
     },
+    "link": Workload("Link 100,000 people a side", "rows", linkage.by_keys, False, False),
     "study": Workload("A study of 100,000 people", "people", study.whole_study, False, False),
     "billion": Workload(
         "10⁹ AND gates", "AND", _with(multiply, count=10_100, length=100), False, False

@@ -1,9 +1,10 @@
-"""`resume=` in runs that stop at chosen places. tests/test_interruptions.py has real kills."""
+"""`resume=` in runs that stop at chosen places. tests/scripts/test_faults.py has kills."""
 
 import collections
 import dataclasses
 import json
 import os
+import random
 import shutil
 import stat
 import sys
@@ -15,7 +16,7 @@ import pytest
 import mpc
 from mpc.runtime.resuming import folder as folders
 from mpc.runtime.resuming.checksums import checksum
-from tests.support import ROOT
+from tests.support import ROOT, mutated
 
 A, B = np.arange(12) - 3, np.arange(12) * 5 % 7
 done = collections.Counter()
@@ -348,3 +349,18 @@ def test_a_journal_that_is_too_large_is_not_read(tmp_path, monkeypatch):
     os.truncate(tmp_path / "alice/journal", 1 << 21)
     with pytest.raises(mpc.InputError, match="journal is damaged"):
         run(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12 * int(os.environ.get("TWOPARTY_FUZZ", "1"))))
+def test_fuzzed_folders_give_the_right_result_or_an_error(tmp_path, seed):
+    rng = random.Random(seed)
+    stop_at(rng.choice([2, "sum", "end"]), tmp_path)
+    path = rng.choice(sorted(each for each in tmp_path.rglob("*") if each.is_file()))
+    path.write_bytes(mutated(rng, path.read_bytes()))
+    try:
+        result = run(tmp_path)["bob"]
+    except (mpc.InputError, mpc.MismatchError) as error:
+        assert path.name == "journal" and "empty the folder" in str(error)
+    else:
+        assert result == EXPECTED

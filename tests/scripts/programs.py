@@ -5,6 +5,7 @@ import os
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -80,3 +81,22 @@ def late_progress(s):
     """Reports progress when the run is old enough for a terminal to get bars."""
     time.sleep(_PATIENCE)
     s.progress("Late", 1, 2)
+
+
+def _squares(s, shard):
+    x, last_words = shard
+    if last_words and not os.path.exists(last_words):
+        Path(last_words).write_text(os.readlink("/proc/self/ns/net"))
+        os._exit(9)
+    return (x * x).sum()
+
+
+@mpc.protocol("alice", "bob")
+def in_shards(s, last_words=None):
+    """The sum of the squares below 3,000, by way of random values that kept shards must fit. A
+    worker of the party that names a file writes its network there, and dies."""
+    x = mpc.shuffle(s.shares(np.arange(3000) * (s.me == "bob")))
+    mask = s.random(mpc.UInt(8), 3000).to_shares()
+    shards = [((x + mask)[rows], last_words) for rows in mpc.shards(3000, 1000)]
+    rest = s.checkpoint(lambda _, x, mask: ((2 * x + mask) * mask).sum(), x, mask)
+    return s.reveal(sum(s.map(_squares, shards)) - rest)

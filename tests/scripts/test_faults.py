@@ -1,7 +1,7 @@
 """A seeded campaign: one fault at a random byte of a run between two real processes.
 
-TWOPARTY_FAULTS=200 runs that many seeds, and TWOPARTY_FAULTS=50:100 a slice. With `-rP`, pytest
-shows a line for each run.
+TWOPARTY_FAULTS=200 runs that many seeds, and TWOPARTY_FAULTS=50:100 a slice. TWOPARTY_RESUMES does
+the same for the runs that are resumed. With `-rP`, pytest shows a line for each run.
 """
 
 import functools
@@ -24,6 +24,7 @@ from transport.relay import server
 pytestmark = pytest.mark.slow
 
 SEEDS = range(*map(int, os.environ.get("TWOPARTY_FAULTS", "8").split(":")))
+RESUMED = range(*map(int, os.environ.get("TWOPARTY_RESUMES", "8").split(":")))
 FAULTS = ["kill", "cut", "corrupt", "stop", "stall"]
 BOTH = ("alice", "bob")
 CLEAR = re.compile(
@@ -34,7 +35,7 @@ CLEAR = re.compile(
 )
 
 
-def start(site, work, is_relayed, middle, timeout):
+def start(site, work, is_relayed, middle, timeout, options=()):
     """Both parties. Bob dials through `middle`, or else both do, to reach `mpc relay`'s server."""
     files = {"alice": "parties.toml", "bob": "parties.toml"}
     if is_relayed:
@@ -47,7 +48,7 @@ def start(site, work, is_relayed, middle, timeout):
         files["bob"] = site.write_parties("middle.toml", alice=f"127.0.0.1:{middle.port}")
     site.start_together()
     return {
-        me: site.party(me, *words_of(work, me), "--parties", file, "--timeout", timeout)
+        me: site.party(me, *words_of(work, me), "--parties", file, "--timeout", timeout, *options)
         for me, file in files.items()
     }
 
@@ -123,3 +124,31 @@ def test_a_run_ends_with_the_right_result_or_a_clear_error(site, inputs, without
         f"seed {seed}: {fault if struck_at else 'missed'} in {work}{' by relay' * is_relayed} at "
         f"{point} of {length}; statuses {statuses['alice']} {statuses['bob']} after {took:.2f} s"
     )
+
+
+@pytest.mark.parametrize("seed", RESUMED)
+def test_after_a_kill_or_a_cut_the_same_command_ends_right(site, inputs, without_a_fault, seed):
+    rng, work = random.Random(seed), ["study", "hidden links", "links", *["shards"] * 5][seed % 8]
+    victim, (length, right) = rng.choice([*BOTH, "link"]), without_a_fault(work, False)
+    options = ["--resume", "kept", "--workers", rng.choice([1, 1, 2])]
+    shutil.copytree(inputs, site.folder, dirs_exist_ok=True)
+    point, parties = rng.randrange(rng.choice([0, 0, 0, length - 1500]), length), {}
+
+    def strike(*_):
+        middle.cut() if victim == "link" else parties[victim].signal(signal.SIGKILL)
+
+    with Relay(site.port, point, strike) as middle:
+        parties.update(start(site, work, False, middle, SHORT, options))
+        first = {me: party.wait() for me, party in parties.items()}
+    again = [me for me in BOTH if first[me]]
+    assert again or point >= length - 1500
+    if len(again) == 2:
+        site.start_together()
+    for party in [
+        site.party(me, *words_of(work, me), "--timeout", SHORT, *options) for me in again
+    ]:
+        party.ends(0)
+    assert results(site.folder, work, BOTH) == right
+    if len(again) != 1:  # One that ends alone cannot know that the other has its outputs.
+        assert not [path for path in (site.folder / "kept").rglob("*") if path.is_file()]
+    print(f"seed {seed}: {victim} in {work} at {point} of {length}; {again} ran again")

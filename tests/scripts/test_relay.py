@@ -71,7 +71,7 @@ def tinyproxy(site, port, allowed):
 
 def nginx(site, port, certificate, key):
     """With the `location` block that the docs give."""
-    [location] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/relay.md").read_text(), re.S)
+    [location] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/connecting.md").read_text(), re.S)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     (site.folder / "nginx.conf").write_text(
         "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;"

@@ -24,7 +24,18 @@ WORKS = {
     "regression": f"stats regress {_LINKED} --target bmi --use stroke --family gaussian",
     "linked tree": f"id3 train {_LINKED} --min-rows 5",
     "boosting": f"boost train {_POOLED} --trees 2 --max-depth 1 --min-rows 2",
+    "shards": f"run {PROGRAMS}:in_shards",
+    "study": "study run study.toml {me}.csv",
 }
+_STUDY = """
+link = { fields = ["given:name", "born:date"], cohort = "both" }
+alice = { id = "id", columns = { bmi = { type = "number" } } }
+bob = { id = "id", columns = { stroke = { values = ["no", "yes"] } } }
+analysis = [
+    { name = "table", kind = "table", by = ["stroke"], mean = "bmi" },
+    { name = "fit", kind = "linear", formula = "bmi ~ stroke" },
+]
+"""
 
 
 def write_inputs(folder):
@@ -33,6 +44,7 @@ def write_inputs(folder):
         tables[me] = pl.read_csv(EXAMPLES / f"{name}.csv").sort("born")[:90]
         tables[me].write_csv(folder / f"{me}.csv")
         shutil.copy(EXAMPLES / f"tennis-{me}.csv", folder / f"{me}-rows.csv")
+    (folder / "study.toml").write_text(_STUDY)
     public = {"id": "id", "fields": FIELDS, "hide_links": True}
     for me, half in mpc.simulate(link_tables, **tables, public=public).results.items():
         half.save(folder / f"{me}-half.in")
@@ -57,6 +69,9 @@ def results(folder, work, parties):
         links = {me: pl.read_csv(path, infer_schema=False) for me, path in paths.items()}
         places = {me: dict(each.select("id", "link").rows()) for me, each in links.items()}
         found = {me: each.drop("link").rows() for me, each in links.items()}
+    elif work == "study":
+        names = ("flow.csv", "table.csv", "fit.csv")
+        return {me: [(path / name).read_text() for name in names] for me, path in paths.items()}
     else:
         return {me: path.read_text() for me, path in paths.items()}
     if len(places) == 2:

@@ -1,4 +1,4 @@
-"""What comparing all pairs declares that each holder learns, after docs/linkage-modes.md."""
+"""What comparing all pairs declares that each holder learns, after docs/linkage-methods.md."""
 
 import mpc
 from protocols.linkage.declarations import BANDS, NO_VALUES, PROBING, sizes

@@ -1,4 +1,4 @@
-"""What linkage with a matcher declares that each party learns, after docs/linkage-modes.md."""
+"""What linkage with a matcher declares that each party learns, after docs/linkage-methods.md."""
 
 import mpc
 from protocols.linkage.declarations import BANDS, NO_VALUES, PROBING

@@ -1,4 +1,4 @@
-"""What boosting declares that each party learns. docs/security.md has the argument."""
+"""What boosting declares that each party learns. docs/trees.md has the argument."""
 
 from typing import Any
 

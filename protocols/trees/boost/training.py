@@ -4,7 +4,7 @@ Gives:  each party its rows, and for linked data its half of the alignment. The 
         options are public.
 Gets:   both the model of all rows together, or of the linked people.
 Learns: each tree's splits and rounded leaf values, and the rounded number of people. No gain, and
-        no other count. docs/security.md says what the model itself discloses.
+        no other count. docs/trees.md says what the model itself discloses.
 Costs:  a product and about 550 AND gates for each node, candidate split and output. The model so
         far is public, so in pooled rows a party's own sums of gradients are its shares, and rows
         cost nothing. Linked data takes about 100 bytes for each slot, column and tree of depth 4.

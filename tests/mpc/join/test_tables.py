@@ -122,7 +122,7 @@ def test_bad_luck_ends_the_run(k, monkeypatch):
 
 
 def overflow_bits(n, log_factorial):
-    """log₂ of the bound in docs/joins.md."""
+    """log₂ of the bound in mpc/join/cuckoo.py."""
 
     def choose(a, b):
         return log_factorial[a] - log_factorial[b] - log_factorial[a - b]

@@ -53,7 +53,7 @@ def opened(s, result):
 
 
 def allowed_error(name, type_, scale):
-    """Beyond 2^-16: what docs/numpy.md and the rules of the operators allow."""
+    """Beyond 2^-16: what docs/arrays.md and the rules of the operators allow."""
     if name in ("mean", "round", "around") and type_.fraction:
         return 2.0**-type_.fraction
     if name == "exp" and scale:
@@ -110,7 +110,7 @@ def test_the_table_with_the_overflow_check(kind, seed):
 
 
 def test_the_docs_list_the_table_and_each_entry_has_a_case():
-    page = (ROOT / "docs/numpy.md").read_text("utf-8")
+    page = (ROOT / "docs/arrays.md").read_text("utf-8")
     rows = re.findall(r"^\| (.*?) \| (`.*) \|$", page.split("\n## ")[1], re.M)
     listed = {group: set(re.findall("`(.*?)`", names)) - {"expit"} for group, names in rows}
     for kind in ("secret", "shares"):
@@ -207,7 +207,7 @@ REFUSED = {
     "join a list with np.stack": lambda x: np.sum([x, x]),
     "mpc.lookup": lambda x: np.arange(9)[x],
     "Reveal it first": lambda x: x.tolist(),
-    "np.arctan does not work.*docs/numpy.md": np.arctan,
+    "np.arctan does not work.*docs/arrays.md": np.arctan,
     "np.linalg.eig does not work": np.linalg.eig,
     "np.subtract.reduce does not work": np.subtract.reduce,
     "no dtype=": lambda x: np.sum(x, dtype=float),

@@ -17,7 +17,7 @@ def weight(rows, attribute):
 
 
 def shares_of(counts, parents, min_cell=8, round_to=5):
-    """As docs/id3.md describes them. The shares are in whole per cent."""
+    """As docs/trees.md describes them. The shares are in whole per cent."""
     shown = [math.floor(n / round_to + 0.5) * round_to * (n >= min_cell) for n in counts]
     if not any(shown):
         return parents

@@ -1,4 +1,4 @@
-"""Boosting in the clear, on all rows together, as docs/boosting.md describes it.
+"""Boosting in the clear, on all rows together, as docs/trees.md describes it.
 
 It shares no code with the protocol: it recurses, has a mask for each split, and uses NumPy.
 """
