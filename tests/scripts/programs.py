@@ -85,10 +85,11 @@ def late_progress(s):
 
 def _squares(s, shard):
     x, last_words = shard
+    squares = x * x
     if last_words and not os.path.exists(last_words):
         Path(last_words).write_text(os.readlink("/proc/self/ns/net"))
         os._exit(9)
-    return (x * x).sum()
+    return squares.sum()
 
 
 @mpc.protocol("alice", "bob")

@@ -24,7 +24,7 @@ from transport.relay import server
 pytestmark = pytest.mark.slow
 
 SEEDS = range(*map(int, os.environ.get("TWOPARTY_FAULTS", "8").split(":")))
-RESUMED = range(*map(int, os.environ.get("TWOPARTY_RESUMES", "8").split(":")))
+RESUMED = range(*map(int, os.environ.get("TWOPARTY_RESUMES", "12").split(":")))
 FAULTS = ["kill", "cut", "corrupt", "stop", "stall"]
 BOTH = ("alice", "bob")
 CLEAR = re.compile(
@@ -128,7 +128,8 @@ def test_a_run_ends_with_the_right_result_or_a_clear_error(site, inputs, without
 
 @pytest.mark.parametrize("seed", RESUMED)
 def test_after_a_kill_or_a_cut_the_same_command_ends_right(site, inputs, without_a_fault, seed):
-    rng, work = random.Random(seed), ["study", "hidden links", "links", *["shards"] * 5][seed % 8]
+    rng = random.Random(seed)
+    work = list(WORKS)[seed % 30] if seed % 30 < len(WORKS) else "shards"
     victim, (length, right) = rng.choice([*BOTH, "link"]), without_a_fault(work, False)
     options = ["--resume", "kept", "--workers", rng.choice([1, 1, 2])]
     shutil.copytree(inputs, site.folder, dirs_exist_ok=True)
@@ -148,6 +149,7 @@ def test_after_a_kill_or_a_cut_the_same_command_ends_right(site, inputs, without
         site.party(me, *words_of(work, me), "--timeout", SHORT, *options) for me in again
     ]:
         party.ends(0)
+        assert "other inputs than before" not in party.err
     assert results(site.folder, work, BOTH) == right
     if len(again) != 1:  # One that ends alone cannot know that the other has its outputs.
         assert not [path for path in (site.folder / "kept").rglob("*") if path.is_file()]

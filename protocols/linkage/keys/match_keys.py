@@ -163,7 +163,8 @@ class KeyValues:
         kinds = [field.kind for field in fields]
         self._fields, self._names = fields, _names(kinds)
         self._parts: dict[Part, tuple[Array, Array, Array]] = {}
-        for part in {p for family in choose_keys(kinds, 1) for key in family for p in key.parts}:
+        keys = (key for family in choose_keys(kinds, 1) for key in family)
+        for part in dict.fromkeys(part for key in keys for part in key.parts):
             field = fields[part.field]
             pieces = Values.of(_pieces(field, part.piece), field.values.codes)
             # Both names have one role, and parts are added up, so their order does not matter.

@@ -4,6 +4,7 @@ formulaic parses it into terms, each a product of factors. A factor that is no p
 expression of a frame, in which `I(…)`, `log` and `np.` mean what they do in R and Python.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,8 @@ import mpc
 from protocols.frames.expressions import MAX_LENGTH, parse
 from protocols.tables.text import quoted
 
-_MOST_PRODUCTS = 12
-"""Of the signs that multiply out, since each can double the number of terms."""
+_MOST_PRODUCTS = 10_000
+"""Of a formula that is multiplied out, before equal terms are merged."""
 _TRANSLATED = re.compile(r"""('[^']*')|`([^`]*)`|\b(?:np\.|numpy\.)?(I|log)\(|\b(?:np|numpy)\.""")
 
 
@@ -44,9 +45,8 @@ class Formula:
 
         if not isinstance(text, str) or len(text) > MAX_LENGTH:
             raise mpc.InputError(f"A formula is a text of up to {MAX_LENGTH:,} characters.")
-        if len(re.findall(r"[*/^]", re.sub(r"\w\([^()]*\)", "", text))) > _MOST_PRODUCTS:
-            raise mpc.InputError("The formula has too many interactions. Write out those you need.")
         try:
+            _products(formulaic.parser.DefaultFormulaParser().get_ast(text))
             parsed = formulaic.Formula(text)
             left, right = (parsed.lhs, parsed.rhs) if hasattr(parsed, "lhs") else ((), parsed)
             sides = [[list(term.factors) for term in side] for side in (left, right)]
@@ -73,6 +73,21 @@ class Formula:
     def factors(self) -> list[Factor]:
         """Each once, without the target."""
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+
+def _products(node: Any) -> int:
+    """A bound on the terms of a part of formulaic's tree. It refuses a part with too many."""
+    if not hasattr(node, "operator"):
+        return 1
+    counts, sign = list(map(_products, node.args)), node.operator.symbol
+    if sign in ("**", "^"):
+        power = str(node.args[1])
+        count = max(2, counts[0]) ** min(int(power[:9]) if power.isdecimal() else 1, 99)
+    else:
+        count = sum(counts) * (sign != ":") + math.prod(counts) * (sign in ("*", ":"))
+    if count > _MOST_PRODUCTS:
+        raise mpc.InputError("The formula has too many interactions. Write out those you need.")
+    return int(count)
 
 
 def _factor(parsed: Any) -> Factor:

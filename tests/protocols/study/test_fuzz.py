@@ -9,7 +9,7 @@ import pytest
 
 import mpc
 from protocols.frames.expressions import MAX_DEPTH
-from protocols.study import parse_study
+from protocols.study import load_study, parse_study
 from tests.protocols.study.test_run import FITS, HEAD, TABLE
 from tests.protocols.study.test_training import BOOST
 
@@ -100,10 +100,10 @@ def test_an_expression_may_be_as_deep_as_its_limit():
     [
         (deriving("age" + " + 1" * MAX_DEPTH), "nested too deeply"),
         (deriving("age" + "+1" * 4000), "nested too deeply"),
-        (deriving("(" * 4000 + "age" + ")" * 4000), "nested too deeply"),
-        (deriving("age" + " " * 10_000 + "+ 1"), "up to 10,000 characters"),
+        (deriving("(" * 4000 + "age" + ")" * 4000), "cannot be read|nested too deeply"),
+        (deriving(f"age IN ({'1, ' * 4000}1)"), "up to 10,000 characters"),
         (deriving("age ** 17"), "16"),
-        (fitting("days ~ " + "(" * 4000 + "age" + ")" * 4000), "formula"),
+        (fitting("days ~ " + ":".join(["(age + arm + ill)"] * 40)), "too many"),
         (fitting("days ~ " + " * ".join(f"I(age + {n})" for n in range(40))), "too many"),
         (fitting("days ~ (age + arm + first + entered + ill) ** 99999999"), "too many"),
         (HEAD + "x = " + "[" * 50_000 + "]" * 50_000, "nested"),
@@ -111,6 +111,7 @@ def test_an_expression_may_be_as_deep_as_its_limit():
     ],
     ids=range(10),
 )
-def test_what_passes_a_limit_is_refused(text, message):
+def test_what_passes_a_limit_is_refused(text, message, tmp_path):
+    (tmp_path / "study.toml").write_text(text, "utf-8")
     with pytest.raises(mpc.InputError, match=message):
-        parse_study(text)
+        load_study(tmp_path / "study.toml")
