@@ -1,5 +1,6 @@
 """Arrays of 128-bit blocks: wire labels, OT keys and seeds."""
 
+import itertools
 import math
 import os
 
@@ -63,4 +64,19 @@ def rows(array: Array, shape: Shape, tile: slice) -> Array:
     try:
         return np.reshape(array, (math.prod(shape), width), copy=False)[tile]
     except ValueError:  # flattening would copy all of it
-        return array[np.unravel_index(np.arange(tile.start, tile.stop), shape)]
+        inner = math.prod(shape[1:])
+    parts = []
+    for at in _aligned(tile, inner):
+        first, start = divmod(at.start, inner)
+        if at.stop - at.start < inner:
+            parts.append(rows(array[first], shape[1:], slice(start, at.stop - first * inner)))
+        else:
+            parts.append(array[first : at.stop // inner].reshape(-1, width))
+    return np.concatenate(parts) if parts else np.empty((0, width), array.dtype)
+
+
+def _aligned(tile: slice, size: int) -> list[slice]:
+    """The tile, cut at the first and the last multiple of `size` in it."""
+    inside = (-(-tile.start // size) * size, tile.stop // size * size)
+    cuts = {tile.start, tile.stop, *(each for each in inside if tile.start < each < tile.stop)}
+    return list(itertools.starmap(slice, itertools.pairwise(sorted(cuts))))
