@@ -1,5 +1,6 @@
 """The cells of a table: which are withheld, and the figures of the others."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,22 +108,64 @@ def _tells_a_holder(
 ) -> mpc.Secret:
     """Whether a cell has nearly all of one holder's own group, and so tells it about each of them.
 
-    The group's other cells are then small, and withheld anyway. But in a cohort, the cell of those
-    whom that holder does not have would give the count back, so it goes too.
+    The same goes for all the group's cells together. In a cohort, the cell of those whom that
+    holder does not have would give the count back, so it goes too.
     """
     tells = groups.people.s.constant(False, mpc.Bit)
     for holder, known in zip(groups.people.s.parties, own, strict=True):
         if groups.is_known_to(holder):
             continue
-        is_own = known >= 0
-        has_nearly_all = is_own & (counts >= rules.min_cell) & (known - counts < rules.min_cell)
-        if spares_the_usual and len(groups.axes_of(holder)) == len(groups.shape):
-            has_nearly_all &= counts.sum() * 10 < mpc.where(is_own, known, 0).sum() * 9
+        has_nearly_all = _has_nearly_all(counts, known, rules)
+        if len(groups.axes_of(holder)) < len(groups.shape):
+            if (together := _in_own_groups(groups, counts, holder)) is not None:
+                has_nearly_all |= _is_news(groups, together, known, rules)
+        elif spares_the_usual:
+            has_nearly_all = _is_news(groups, counts, known, rules)
         beside_one = has_nearly_all.any(axis=tuple(groups.axes_of(holder)), keepdims=True)
-        tells = tells | has_nearly_all | (~is_own & beside_one)
+        tells = tells | has_nearly_all | ((known < 0) & beside_one)
         if groups.hidden_axes:
             tells = tells | _tells_through_a_hidden_column(groups, counts, holder, rules)
     return tells
+
+
+def _has_nearly_all(counts: mpc.Secret, known: mpc.Secret, rules: Rules) -> mpc.Secret:
+    has: mpc.Secret = (known >= 0) & (counts >= rules.min_cell) & (known - counts < rules.min_cell)
+    return has
+
+
+def _is_news(groups: Groups, counts: mpc.Secret, known: mpc.Secret, rules: Rules) -> mpc.Secret:
+    """Whether nearly all of each own group count, unless nine in ten of the holder's people do.
+
+    The few who are left by a condition are a group themselves, and never stand for its people.
+    """
+    counted, people = (mpc.where(known >= 0, each, 0).sum() for each in (counts, known))
+    is_usual = counted * 10 >= people * 9
+    if groups.people.is_filtered:
+        is_usual &= people >= 10 * rules.min_cell
+    is_news: mpc.Secret = _has_nearly_all(counts, known, rules) & ~is_usual
+    return is_news
+
+
+def _in_own_groups(groups: Groups, counts: mpc.Secret, holder: str) -> mpc.Secret | None:
+    """The cells of each of a holder's own groups together, or None if it knows those sums.
+
+    In its cohort, they leave out the people who lack the other's values, and so may have no link.
+    """
+    own = groups.axes_of(holder)
+    others = tuple(i for i in range(len(groups.shape)) if i not in own)
+    theirs = [i for i in others if i not in groups.hidden_axes]
+    is_counted = _have_values(groups, theirs if groups.people.cohort == holder else [])
+    if is_counted.all() and Groups(groups.people, [groups.by[i] for i in own]).is_known_to(holder):
+        return None
+    return as_count(mpc.where(is_counted, counts, 0).sum(axis=others, keepdims=True))
+
+
+def _have_values(groups: Groups, axes: Iterable[int]) -> Array:
+    """Whether each cell is for no missing value along those axes."""
+    have, indices = np.ones(groups.shape, bool), np.indices(groups.shape)
+    for axis in axes:
+        have &= np.array(groups.by[axis].values)[indices[axis]] != MISSING
+    return have
 
 
 def _tells_through_a_hidden_column(
@@ -139,9 +182,7 @@ def _tells_through_a_hidden_column(
     if len(groups.axes_of(holder)) + len(groups.hidden_axes) < len(groups.shape):
         return has_nearly_all
     has_few = (most >= rules.min_cell) & (counts < rules.min_cell)
-    has_values = np.ones(groups.shape, bool)
-    for column, indices in zip(groups.by, np.indices(groups.shape), strict=True):
-        has_values &= np.array(column.values)[indices] != MISSING
+    has_values = _have_values(groups, range(len(groups.shape)))
     tells: mpc.Secret = (has_nearly_all | has_few & has_values).any(
         axis=groups.hidden_axes, keepdims=True
     )

@@ -7,6 +7,7 @@ import mpc
 from protocols.frames import Frame, Groups
 from protocols.frames.groups import COUNT
 from protocols.frames.series import Series
+from protocols.release.cells import withheld
 from protocols.release.counts import WITHHELD, counts_that_matter, open_counts
 from protocols.release.rules import Rules, first_that_holds
 
@@ -66,6 +67,16 @@ def count_people(frame: Frame, rules: Rules) -> People:
         count_people(people.filter("age >= 18"), Rules())  # People("linked", 235)
     """
     return people_of(frame, _open_total(frame, _at_each_party(frame), rules))
+
+
+def count_group(frame: Frame, rules: Rules) -> People:
+    """As `count_people`, but withheld as a Table 1's group would be. It is for a result that may
+    show nothing else, so that the number may be small for all that anyone can tell."""
+    everyone = Groups(frame, [])
+    counts = everyone.counts()
+    withhold, _ = withheld(everyone, counts, rules, spares_the_usual=True)
+    with frame.s.section("people"):
+        return people_of(frame, about(frame.s, counts, rules, withhold))
 
 
 def count_events(frame: Frame, event: Series, rules: Rules) -> int | None:

@@ -11,7 +11,7 @@ import mpc
 from protocols.frames import Frame, Groups
 from protocols.frames.series import Series
 from protocols.release import Rules
-from protocols.release.people import count_left_out, count_people, left_out_text
+from protocols.release.people import count_group, count_left_out, left_out_text
 from protocols.release.rates import open_rates
 from protocols.statistics import declarations, inputs
 from protocols.statistics.summary import Figure, Summary, flat, flat_counts
@@ -64,7 +64,7 @@ class Rates:
             *map(_interval, figures["events"], figures["rate"]), strict=True
         )
         may_be_large = tuple(np.ravel(opened.events.may_be_large).tolist())
-        counted = count_people(people, rules)
+        counted = count_group(people, rules)
         left_out = left_out_text(count_left_out(frame, people, rules), counted.whom, rules)
         labels = inputs.labels(by)
         return Summary(tuple(by), labels, figures, "events", may_be_large, counted, rules, left_out)

@@ -19,7 +19,7 @@ from protocols.frames.series import Series
 from protocols.release import Rules, open_counts
 from protocols.release.counts import counts_that_matter
 from protocols.release.means import open_rounded
-from protocols.release.people import count_events, count_left_out, count_people, left_out_text
+from protocols.release.people import count_events, count_group, count_left_out, left_out_text
 from protocols.release.rates import shown_curves, shown_points
 from protocols.statistics import declarations, inputs
 from protocols.statistics.inverses import of_numbers_at_risk
@@ -41,6 +41,10 @@ class Curves(Summary):
     events: int | None = None
     log_rank: LogRank | None = None
     """Among the groups that have a curve. It is None for one, or if any has too few events."""
+
+    @property
+    def note(self) -> str:
+        return "at either party, " * (self.people.whom == "pooled") + "or withheld with its point"
 
     def heading(self) -> list[str]:
         if (test := self.log_rank) is None:
@@ -78,7 +82,7 @@ class KaplanMeier:
             f"Which of the {groups:,} groups a Table 1 would show. For those, at {len(self.at):,} "
             f"times: the number at risk, withheld below {rules.min_cell:,} and rounded to "
             f"{rules.round_to:,}, and survival with its interval, to the first digit of its "
-            "standard error. A point is withheld if its step rests on some events, but fewer than "
+            "standard error. Both are withheld if the step rests on some events, but fewer than "
             f"{rules.min_cell:,}. Also the rounded log-rank statistic."
         )
         most = groups * (1 + 5 * len(self.at)) + 3
@@ -93,20 +97,22 @@ class KaplanMeier:
         people = inputs.followed(frame, time, event)
         groups = Groups(people, list(by.values()))
         has_curve = shown_curves(groups, rules).ravel()
-        counted = count_people(people, rules)
+        counted = count_group(people, rules)
         events, left_out = count_events(people, event, rules), count_left_out(frame, people, rules)
         at_risk = np.full((len(has_curve), len(self.at)), -1)
         points, test = np.full((*at_risk.shape, 3), None), None
+        has_point = np.zeros(at_risk.shape, bool)
         if has_curve.any():
             sets = RiskSets(people, time, event, [], most_events(events, rules))
             members = groups.members()[:, has_curve]
             by_event, running = sets.at_events(members.to_shares())
             own = by_event.narrow(2).to_secret(mpc.Bit) & sets.is_event[:, None]
             sizes = _counts([people], groups, has_curve)[..., 0]
-            at_risk[has_curve] = self._open_at_risk(groups, time, has_curve, rules)
             points[has_curve] = self._open_points(
                 groups, time, event, has_curve, sizes, sets, own, running, rules
             )
+            has_point = np.not_equal(points[..., 0], np.array(None))
+            at_risk[has_curve] = self._open_at_risk(groups, time, has_curve, has_point, rules)
             if has_curve.sum() > 1:
                 is_enough = _can_be_compared(groups, event, has_curve, sizes, rules)
                 test = log_rank(s, sets, own, running, is_enough, counted.about or 0)
@@ -117,7 +123,7 @@ class KaplanMeier:
             **{n: flat(points[..., i]) for i, n in enumerate(("survival", "ci_low", "ci_high"))},
         }
         cells = tuple(label for label in labels for _ in self.at)
-        may_be_large = (at_risk < 0) if frame.is_pooled else ~has_curve.repeat(len(self.at))
+        may_be_large = (at_risk < 0) if frame.is_pooled else ~has_point
         notes = tuple(may_be_large.ravel().tolist())
         remark = left_out_text(left_out, counted.whom, rules)
         return Curves(
@@ -145,14 +151,18 @@ class KaplanMeier:
             people.apply(lambda a, b: operations.compare(test, a, b), time, t) for t in constants
         ]
 
-    def _open_at_risk(self, groups: Groups, time: Series, has_curve: Array, rules: Rules) -> Array:
+    def _open_at_risk(
+        self, groups: Groups, time: Series, has_curve: Array, has_point: Array, rules: Rules
+    ) -> Array:
+        """Only beside a point that is shown. A holder that knows how long it followed its people
+        could otherwise read their events off."""
         people: Any = groups.people
         still = [people.where(each) for each in self._compared(people, time, operator.ge)]
         counts = _counts(still, groups, has_curve)
+        withhold = (counts < rules.min_cell).any(axis=0)
+        withhold |= people.s.constant(~has_point[has_curve], mpc.Bit)
         with people.s.section("cells"):
-            return open_counts(
-                people.s, counts.sum(axis=0), rules, (counts < rules.min_cell).any(axis=0)
-            )
+            return open_counts(people.s, counts.sum(axis=0), rules, withhold)
 
     def _open_points(
         self,

@@ -22,7 +22,8 @@ _STUDY = mpc.Learns(
 )
 _DIFFERENCES = (
     "The rules guard each result by itself. Two analyses whose people differ by a few show the "
-    "part of those few, as far as the rounding lets them."
+    "part of those few, as far as the rounding lets them. One's total, less another's cells, gives "
+    "about the sum of the cells that are withheld."
 )
 _HALVES = (
     "Each holder keeps its half of the alignment. The two halves together show every link, so each "

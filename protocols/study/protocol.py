@@ -102,9 +102,9 @@ def _analysed(
     `trained` has, by name, the condition for the people behind each model so far.
     """
     try:
-        if isinstance(analysis.method, Training):
-            check_apart(people, trainees(analysis.where, analysis.method), trained, rules)
-        return analysis.method.run(analysis.people(people), rules), None
+        if isinstance(method := analysis.method, Training):
+            check_apart(people, method, trainees(analysis.where, method), trained, rules)
+        return method.run(analysis.people(people), rules), None
     except (NoFit, TooFew) as error:
         return None, in_a_study(str(error))
 

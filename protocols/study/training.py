@@ -181,6 +181,11 @@ class Training:
         measured = measures.measure(tested, found, target, schema.target, rules)
         return Trained(model, measured, self.test is not None)
 
+    def telling(self, frame: Frame) -> Frame:
+        """Those of a frame who can change the model in a way that no holder could work out."""
+        target, columns = frame[self.target], [frame[name] for name in self.use]
+        return Examples(frame.complete(target), columns, target).telling()
+
     def _bins(self) -> int:
         default = DEFAULT_BINS if self.kind == "boost" else DraftOptions().bins
         return check_whole("bins", default if self.bins is None else self.bins, 2, MAX_BINS)
@@ -267,7 +272,9 @@ def trainees(where: str | None, training: Training) -> str:
     return f"({where or 'true'}) IS TRUE AND ({training.test or 'false'}) IS NOT TRUE"
 
 
-def check_apart(people: Frame, own: str, earlier: Mapping[str, str], rules: Rules) -> None:
+def check_apart(
+    people: Frame, training: Training, own: str, earlier: Mapping[str, str], rules: Rules
+) -> None:
     """Refuse a model whose `trainees` are nearly those of an `earlier` one, by its name.
 
     A model has so many digits that any one person changes it. So two such models would show whether
@@ -278,7 +285,7 @@ def check_apart(people: Frame, own: str, earlier: Mapping[str, str], rules: Rule
     if not others:
         return
     differing = (people.filter(f"({own}) <> ({each})") for each in others.values())
-    are_few = [has_too_few(each, _apart(rules)) for each in differing]
+    are_few = [has_too_few(training.telling(each), _apart(rules)) for each in differing]
     with people.s.section(_CHECKS):
         first = first_that_holds(people.s, *are_few)
     if first is not None:

@@ -198,6 +198,24 @@ def test_a_kept_result_is_used_only_for_inputs_of_the_same_values(tmp_path, make
     assert done["doubled"] == (6 if changes else 3)
 
 
+def opens_and_stops(s, shard):
+    number, x = shard
+    show(s, s.reveal(x))
+    reach(s, number)
+
+
+def test_a_shard_that_was_cut_off_opens_no_other_value(tmp_path):
+    @mpc.protocol("alice", "bob")
+    def with_outside_randomness(s, _):
+        x = s.shares(int.from_bytes(os.urandom(6)))
+        s.map(opens_and_stops, [(0, x), (1, x)])
+
+    stop_at(0, tmp_path, protocol=with_outside_randomness)
+    with pytest.raises(mpc.InputError, match="would open another value"):
+        run(tmp_path, with_outside_randomness)
+    assert len(seen) == 1
+
+
 def test_checksums_tell_values_apart_and_not_their_copies():
     @dataclasses.dataclass
     class Holder:

@@ -120,8 +120,6 @@ def test_boosting(classes, max_rows, network, rate, monkeypatch):
             np.where(rows.codes[3] | (rows.codes[1] > 0), 1e6, -1e6),
         )
     multiply(monkeypatch, PooledHistograms, "_count", copies)
-    if classes:
-        multiply(monkeypatch, training, "_class_counts", copies)
     options = {"trees": 2, "max_depth": 1, "learning_rate": rate}
     public = {"schema": rows.schema, "max_rows": max_rows, "min_rows": 8 * copies, **options}
     model = checked(boost.train, divided(rows, 64), network, **public)

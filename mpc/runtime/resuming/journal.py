@@ -125,6 +125,21 @@ class Journal(Ignored):
             )
         return {i: found[i] or b"" for i in common}, is_unchanged
 
+    def begin(self, name: str, inputs: Checksum) -> None:
+        """Note a shard's inputs, since no journal sees what its worker opens."""
+        self.keep(f"{name} begun", inputs)
+
+    def begun(
+        self, backend: Backend, names: Sequence[str], inputs: Callable[[int], Checksum]
+    ) -> list[int]:
+        """The places of those shards that both parties have begun, which must be unchanged."""
+        entries = [self.folder.entries.get(f"{name} begun") for name in names]
+        common = self._at_both(backend, entries)
+        pairs = [(entry.inputs, inputs(i)) for i in common if (entry := entries[i])]
+        if pairs and not _are_unchanged(backend, pairs):
+            raise second_sample()
+        return common
+
     def drop_inside(self, backend: Backend, name: str) -> None:
         """Once both parties have kept a step, they need no result from inside it."""
         _swap(backend.channel.transport, b"\1")

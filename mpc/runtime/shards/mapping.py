@@ -72,6 +72,8 @@ class Mapping:
         self._results: dict[int, Kept] = {}
         self._records: dict[int, Record] = {}
         self._names: list[str] = []
+        self._begun: set[int] = set()
+        """The shards whose inputs both parties' journals have."""
 
     def run(self) -> list[Any]:
         """The results, in the order of the shards."""
@@ -124,6 +126,13 @@ class Mapping:
             self._waiting = deque(index for index in self._waiting if index not in kept)
         elif any(each.step != "shape" for result in kept.values() for each in result.openings):
             raise second_sample()
+        unfinished = [index for index in self._waiting if index not in kept]
+        noted = pair.journal.begun(
+            pair.context.backend,
+            [self._names[index] for index in unfinished],
+            lambda place: checksum((step, shards[unfinished[place]])),
+        )
+        self._begun = {unfinished[place] for place in noted}
 
     def _start_next(self) -> None:
         running = self._attempts.values()
@@ -142,6 +151,9 @@ class Mapping:
         number, pair = next(self._numbers), self._pair
         work = (self._step, self._shards[index])
         parcel, inputs = parcels.pack(work, pair.context), checksum(work) if pair.journal else None
+        if pair.journal and inputs and index not in self._begun:
+            pair.journal.begin(self._names[index], inputs)
+            self._begun.add(index)
         lane, ticket = self._lanes.open(number)
         job = Job(
             self._surroundings(),

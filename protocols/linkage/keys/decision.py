@@ -39,6 +39,8 @@ _LEAST_THRESHOLDS = np.array([9, 9, 9, 12, 7])
 _LEAST_ODDS = np.array([2, 0.5, 0.5, 4, 1 / 16])
 """By pattern. Up to N / 2^t pairs of strangers reach t, so odds of 1 can be mere chance. Scores
 with a difference are spread so widely that far fewer do."""
+_OF_MANY = np.array([4, 1, 1, 1, 1])
+"""Factors of those where several rows may have one link, so that all namesakes would get it."""
 _SAMPLE = 64
 _LEAST_PAIRS = 2 * _SAMPLE
 """Of the `_SAMPLE`² pairs: those of one row at each holder, which the sample may have missed."""
@@ -150,8 +152,9 @@ def _banded(
 def _thresholds(counts: Any, lowest: int, roles: Roles, pairs: mpc.Secret) -> mpc.Secret:
     scores = lowest + np.arange(_STEPS)
     reaching = counts[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    odds = _LEAST_ODDS * (_OF_MANY if roles.is_many else 1)
     # M · 2^t ≥ odds · N, with N = pairs · a·b / _SAMPLE², and both sides times 16.
-    wide, factors = mpc.UInt(80), (16 * _LEAST_ODDS).astype(int) * roles.sought * roles.owned
+    wide, factors = mpc.UInt(80), (16 * odds).astype(int) * roles.sought * roles.owned
     needed = (pairs.astype(wide) * factors)[:, None]
     is_enough = reaching.astype(wide) * (16 * _SAMPLE**2 << scores) >= needed
     is_enough &= scores >= _LEAST_THRESHOLDS[:, None]

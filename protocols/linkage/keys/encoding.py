@@ -39,7 +39,8 @@ def encode(
     id_keys = IdKeys.of(records.fields[0] if is_one_id and not sizes_only else None, rows, is_many)
     fields = []
     if not (is_one_id or sizes_only):
-        fields = fields_of([_padded(values, rows) for values in records.fields], records.kinds)
+        padded = [_padded(values, rows) for values in records.fields]
+        fields = fields_of(padded, records.kinds, is_many)
     values = KeyValues(fields)
     decoys = decoy_rates(fields, values, len(ids))
     return Encoded(records, ids, rows, fields, values, decoys, id_keys)

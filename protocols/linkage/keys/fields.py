@@ -28,6 +28,9 @@ _WHOLE_ID, _OTHER_PART = 20, -32
 _PAIRS = 1 << 17
 _PRIOR_PAIRS = 2
 """The usual u counts as much as this many pairs that were seen at its level."""
+_TYPING_ERROR = 11
+"""The weight of a single name that is close. Its keys find it only at one typing error, as they do
+about one in 10,000 other surnames, which is far fewer than have a close sketch."""
 _LEAST_GAP = 2
 """Bits by which equal values outweigh close ones."""
 
@@ -80,15 +83,25 @@ class Field:
         )
 
 
-def fields_of(values: Sequence[Values], kinds: Sequence[str]) -> list[Field]:
+def fields_of(values: Sequence[Values], kinds: Sequence[str], is_many: bool = False) -> list[Field]:
     """Where all fields are exact, and only together tell the people apart, they are one id."""
     fields = list(map(Field.of, values, kinds))
+    if tuple(kinds) == ("name",):
+        return [_as_single_name(fields[0], is_many)]
     if not all(map(is_exact, kinds)) or any(v.is_personal for v in values) or not are_ids(values):
         return fields
     is_whole = np.all([each.is_present for each in values], axis=0)
     fields[0] = replace(fields[0], equal=fields[0].equal + np.int8(_WHOLE_ID) * is_whole)
     other = np.full(len(is_whole), _OTHER_PART, np.int8)
     return [replace(field, weights=(other, other)) for field in fields]
+
+
+def _as_single_name(name: Field, is_many: bool) -> Field:
+    """With `is_many`, a repeated name may be one person, so only the other file can say how common
+    an equal one is."""
+    close = np.maximum(name.weights[0], np.minimum(name.equal - _LEAST_GAP, _TYPING_ERROR))
+    equal = np.int8(KINDS["name"].weights.most) * (name.equal > 0) if is_many else name.equal
+    return replace(name, equal=equal, weights=(close, name.weights[1]))
 
 
 def _rarity(counts: Array, sizes: Array, kind: str, is_personal: bool) -> Array:

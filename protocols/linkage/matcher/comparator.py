@@ -21,7 +21,7 @@ _IDENTIFYING = 3
 """Rows of one file that are equal in so many fields are one person, and make no value common."""
 _LIKE_STRANGERS = 0.01
 """A field clearly differs at a level that this share of unequal values reach by chance."""
-_FORBIDDEN_BITS = -1000
+_FORBIDDEN_BITS, _WHOLE_ID_BITS = -1000, 20
 _MOST_SINGLE = 4
 """The most people that a value seen once is expected to have, where too few are rare to tell."""
 _SWAP_BITS = 4.0
@@ -55,6 +55,12 @@ class FieldComparator:
         """The comparison for each field: first as given, then with any two names swapped."""
         self._count_equal_values()
         self.is_seldom_shared = [self._is_seldom_shared(field) for field in self.fields]
+        self._is_one_id = (
+            len(self.exact) == len(self.kinds)
+            and not any(self.is_seldom_shared)
+            and sum(len(np.unique(each)) for each in self.records) >= OWN_VALUES * sum(self.sizes)
+        )
+        """Whether exact fields only together tell people apart, as a site and a number do."""
         self.u = np.array([self._u_probabilities(field) for field in self.fields])
         addresses = [f for f in self.fields if households.is_address(self.kinds[f])]
         self._addresses = sorted(addresses, key=lambda field: -self.u[field, EQUAL])
@@ -223,6 +229,8 @@ class FieldComparator:
                 if i in self.names:  # The whole names of twins are half alike.
                     least[self.are_personal(i, rows, columns)] = CLOSE
                 bits[number, levels[number] < least] = _FORBIDDEN_BITS
+        if self._is_one_id:
+            bits[0] += np.where((levels == EQUAL).all(axis=0), _WHOLE_ID_BITS, _FORBIDDEN_BITS)
         for place, field in enumerate(self._addresses):
             lost = np.zeros(len(rows))
             for given in self._addresses[:place]:

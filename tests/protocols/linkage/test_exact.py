@@ -1,5 +1,7 @@
 """The kind `exact`: equal after tidying, or no evidence at all."""
 
+import random
+
 import pytest
 
 import mpc
@@ -37,6 +39,13 @@ def test_with_a_matcher_an_id_links_by_itself_and_a_wrong_one_does_no_harm(recor
     b = records([("", "", "", "a-1"), (*people[1], "B3"), ("", "", "", "C4")], fields)
     run = mpc.simulate(link, alice=a, bob=b, public={"settings": a.settings()})
     assert id_pairs(run, a, b) == {("0", "0"), ("1", "1")}
+
+
+def test_with_a_matcher_two_columns_are_one_id(records, id_pairs):
+    places = [(f"S{p % 5}", str(p // 5 + 1)) for p in random.Random(0).sample(range(450), 250)]
+    a, b = (records(part, ["site:exact", "nr:exact"]) for part in (places[:160], places[90:]))
+    run = mpc.simulate(link, alice=a, bob=b, public={"settings": a.settings()})
+    assert id_pairs(run, a, b) == {(str(90 + i), str(i)) for i in range(70)}
 
 
 def test_the_papers_methods_refuse_it():

@@ -217,9 +217,10 @@ def test_no_step_of_a_curve_rests_on_one_to_seven_events():
         frame, "linked", KaplanMeier("t", "ill", [0.5, 1, 2, 3, 4, 5, 8, 9]), ["other"], {}
     )
     assert [row[1:3] for row in curves.rows()[1:]] == [
-        ["55", "1.00"], ["55", ""], ["50", "0.86"], ["50", "0.71"],
-        ["40", "0.71"], ["40", ""], ["<8", ""], ["<8", ""],
+        ["55", "1.00"], ["<8", ""], ["50", "0.86"], ["50", "0.71"],
+        ["40", "0.71"], ["<8", ""], ["<8", ""], ["<8", ""],
     ]  # fmt: skip
+    assert curves.rows()[2][-1] == "or withheld with its point"
     assert curves.log_rank is None
 
 

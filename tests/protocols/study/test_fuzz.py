@@ -10,22 +10,73 @@ import pytest
 import mpc
 from protocols.frames.expressions import MAX_DEPTH
 from protocols.study import load_study, parse_study
-from tests.protocols.study.test_run import FITS, HEAD, TABLE
-from tests.protocols.study.test_training import BOOST
+from tests.protocols.study.samples import BOOST, FITS, HEAD, TABLE
 
 TRIES = 60 * int(os.environ.get("TWOPARTY_FUZZ", "1"))
 TREES = f'[[analysis]]\nname = "t"\nkind = "boost"\ntarget = "ill"\nuse = ["age", "arm"]\n{BOOST}\n'
 VALUES = [
-    *("0 -1 1.5 1e999 nan true 99999999999999999999 2020-01-01 [] {} [[1]] [1,'a'] {a=1}".split()),
+    *(
+        [
+            "0",
+            "-1",
+            "1.5",
+            "1e999",
+            "nan",
+            "true",
+            "99999999999999999999",
+            "2020-01-01",
+            "[]",
+            "{}",
+            "[[1]]",
+            "[1,'a']",
+            "{a=1}",
+        ]
+    ),
     *['""', '"age"', '"ill"', '"icd"', '["age"]', '["days", "days"]', '"\\u0000"', '"1 +"'],
 ]
-ATOMS = "age arm icd ill days first entered admitted linked NULL true 0 1 -2.5 1e308 'usual' '' *".split()
+ATOMS = [
+    "age",
+    "arm",
+    "icd",
+    "ill",
+    "days",
+    "first",
+    "entered",
+    "admitted",
+    "linked",
+    "NULL",
+    "true",
+    "0",
+    "1",
+    "-2.5",
+    "1e308",
+    "'usual'",
+    "''",
+    "*",
+]
 ATOMS += ["DATE '2020-01-31'", "'2020-13-01'", "9" * 40]
 SHAPES = [
-    *(f"({{}} {sign} {{}})" for sign in "+ - * / ** = <> < AND OR LIKE || % IS".split()),
+    *(
+        f"({{}} {sign} {{}})"
+        for sign in ["+", "-", "*", "/", "**", "=", "<>", "<", "AND", "OR", "LIKE", "||", "%", "IS"]
+    ),
     *(
         f"{name}({{}})"
-        for name in "- NOT abs floor ln exp sqrt count sum avg min bool_or f".split()
+        for name in [
+            "-",
+            "NOT",
+            "abs",
+            "floor",
+            "ln",
+            "exp",
+            "sqrt",
+            "count",
+            "sum",
+            "avg",
+            "min",
+            "bool_or",
+            "f",
+        ]
     ),
     *(f"{name}({{}}, {{}})" for name in ("coalesce", "least", "max", "ln", "count")),
     "CASE WHEN {} THEN {} ELSE {} END",
@@ -37,7 +88,7 @@ SHAPES = [
     "(SELECT {})",
 ]
 OF_FORMULAS = [
-    *(f"{{}} {sign} {{}}" for sign in "+ + * : - / ^ ** ~ | %in%".split()),
+    *(f"{{}} {sign} {{}}" for sign in ["+", "+", "*", ":", "-", "/", "^", "**", "~", "|", "%in%"]),
     *(f"{name}({{}})" for name in ("", "I", "C", "log", "np.exp", "poly", "__import__")),
     *("C({}, {})", "`{}`", "{{{}}}"),
 ]

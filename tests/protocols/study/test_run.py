@@ -2,7 +2,6 @@
 
 import base64
 import dataclasses
-import html.parser
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -15,59 +14,7 @@ import mpc
 from protocols.study import parse_study, read_holding, run_study, save_results
 from protocols.study.folder import check_folder
 from protocols.study.traffic import estimated_bytes
-
-NASTY = "<script>alert(1)</script> & $x_$"
-HEAD = f"""
-title = "{NASTY}"
-[link]
-fields = ["key:exact"]
-cohort = "alice"
-[alice]
-id = "id"
-[alice.columns]
-age = {{ type = "number" }}
-arm = {{ values = {{ 0 = "usual", 1 = "{NASTY}" }} }}
-entered = {{ type = "date" }}
-last_seen = {{ type = "date" }}
-[bob]
-id = "id"
-repeated = true
-[bob.columns]
-icd = {{ type = "text" }}
-admitted = {{ type = "date" }}
-[derive]
-first = "min(admitted) FILTER (WHERE icd LIKE 'I%' AND admitted <= last_seen)"
-ill = "first IS NOT NULL"
-days = "coalesce(first, last_seen) - entered"
-twice = "2 * age"
-[[exclude]]
-reason = "={NASTY}"
-where = "first <= entered"
-[[exclude]]
-reason = "Old"
-where = "age > 75"
-"""
-TABLE = '[[analysis]]\nname = "table"\nkind = "table"\nby = ["arm", "ill"]\n'
-FITS = """
-[[analysis]]
-name = "no fit"
-kind = "linear"
-formula = "days ~ age + twice"
-[[analysis]]
-name = "main"
-kind = "cox"
-formula = "arm + age"
-time = "days"
-event = "ill"
-where = "age > 45"
-[[analysis]]
-name = "curves"
-kind = "km"
-time = "days"
-event = "ill"
-by = ["arm"]
-at = [300, 900]
-"""
+from tests.protocols.study.samples import FITS, HEAD, NASTY, TABLE, Page
 
 
 def tables(people=600, seed=0):
@@ -147,19 +94,6 @@ def test_an_analysis_without_a_fit_is_reported_and_has_no_file(results, tmp_path
     names = ["curves.csv", "flow.csv", "main.csv", "report.html", "table.csv"]
     assert sorted(each.name for each in folder.iterdir()) == names
     assert "could not be fitted" in (folder / "report.html").read_text("utf-8")
-
-
-class Page(html.parser.HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, text):
-        self.texts.append(text)
 
 
 def test_the_report_needs_no_other_file_and_keeps_text_as_text(results, tmp_path):

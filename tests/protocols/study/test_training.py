@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 import mpc
 from protocols.study import parse_study, run_study, save_results
 from protocols.trees import load_model
-from tests.protocols.study.test_run import Page
+from tests.protocols.study.samples import BOOST, Page
 
 slow = pytest.mark.slow
 
@@ -37,7 +37,6 @@ id = "key"
 exposure = "CASE WHEN smoker = 'yes' THEN age ELSE age / 2 END"
 """
 POOLED = f"[columns]\n{AGE}\n{SMOKER}\n{OUTCOMES}\n"
-BOOST = "trees = 3\nmax_depth = 2\nlearning_rate = 0.7\nbins = 6"
 OPTIONS = {"boost": BOOST, "id3": "min_rows = 20\nprobabilities = true"}
 
 
@@ -115,6 +114,16 @@ def test_two_models_whose_people_differ_by_a_few_are_not_both_opened():
     assert 0 < ((counted.age > 86) & (counted.fold != 0)).sum() < 8
     assert list(results.failures) == ["nearly"] and "differ" in results.failures["nearly"]
     assert list(results.analyses) == ["model", "same"]
+
+
+@slow
+def test_people_who_cannot_train_a_model_do_not_set_it_apart():
+    """In alice's cohort, the 100 people who differ have no link, and so no target."""
+    rows, further = people(600), analysis("boost", "further", test="fold = 0 OR fold = 3")
+    alice = rows[["key", "age", "fold"]].assign(fold=rows.fold.where(rows.index >= 100, 3))
+    study = parse_study(LINKED.replace('"both"', '"alice"') + analysis("boost") + further)
+    results = mpc.simulate(run_study, alice=alice, bob=rows[99:], public={"study": study})["bob"]
+    assert list(results.analyses) == ["model"] and "differ" in results.failures["further"]
 
 
 @slow

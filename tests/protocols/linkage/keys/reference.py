@@ -21,7 +21,7 @@ def link_in_the_clear(a, b, agreeing=(), pad_to=None, many=None):
     if many == "bob" or (not many and sizes[0] > 1.25 * sizes[1]):
         turned = link_in_the_clear(b, a, agreeing, pad_to, many and "alice")
         return {pair[::-1]: p for pair, p in turned.items()}
-    alice, bob = (fields_of(r.fields, r.kinds) for r in (a, b))
+    alice, bob = fields_of(a.fields, a.kinds, bool(many)), fields_of(b.fields, b.kinds)
     roles, crowd = Roles.of(sizes, many), sizes[1] if many else max(sizes)
     if shortlist := Shortlist.of(a.kinds, roles, 1):
         best = best_of_shortlists(alice, bob, agreeing, crowd, shortlist.length)
@@ -39,7 +39,8 @@ def link_in_the_clear(a, b, agreeing=(), pad_to=None, many=None):
         expected_false(decoy_rates(fields, KeyValues(fields), len(r)), len(r), roles, holder)
         for fields, r, holder in ((alice, a, "alice"), (bob, b, "bob"))
     )
-    for each, (least, odds) in enumerate([(9, 2), (9, 0.5), (9, 0.5), (12, 4), (7, 1 / 16)]):
+    if_equal = 8 if many else 2
+    for each, (least, odds) in enumerate([(9, if_equal), (9, 0.5), (9, 0.5), (12, 4), (7, 1 / 16)]):
         alike = rows[pattern[rows] == each]
         threshold = max(lowest, least)
         while threshold < lowest + 15 and (

@@ -65,6 +65,22 @@ def test_other_public_files(name, more, least):
     assert len(links.keys() - truth) <= 5 + 3 * sum(1 - each for each in links.values())
 
 
+def test_a_single_name_finds_its_variants_and_no_others():
+    a, b, truth = (
+        pl.read_csv(data_file(f"linkage/surnames-{part}.csv")) for part in ("a", "b", "truth")
+    )
+
+    def of_many(a, b):
+        records = (load_records(each, "id", ["surname:name"]) for each in (a, b))
+        return link_in_the_clear(*records, many="bob")
+
+    links = of_many(a, b)
+    assert f1(links, truth.rows()) >= 0.74
+    assert len(links.keys() - truth.rows()) <= 5 + 3 * sum(1 - each for each in links.values())
+    others = truth.filter(pl.col("id_a").is_in(a["id"][1::2].to_list()))["id_b"].to_list()
+    assert len(of_many(a[::2], b.filter(pl.col("id").is_in(others)))) <= 5
+
+
 @pytest.mark.slow
 def test_a_hundred_thousand_generated_people():
     a, b, truth = generate_people(100_000, 50_000, 0)
