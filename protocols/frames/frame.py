@@ -45,7 +45,6 @@ class Frame(Selection):
     columns: Mapping[str, Series]
     """Those with one value for each person."""
     events: Sequence[Events] = ()
-    is_filtered: bool = False
 
     @classmethod
     def pooled(cls, s: mpc.Session, own: Rows, schema: Schema | Declared) -> Self:

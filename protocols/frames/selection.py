@@ -27,6 +27,8 @@ class Selection:
     private_conditions: Mapping[str | None, Series]
     """For a holder, which of its people pass. The base always has one, as have pooled rows."""
     hidden_condition: Series | None = None
+    is_filtered: bool = False
+    """Whether a user's condition has chosen them."""
     _copies: Copies = field(default_factory=Copies, compare=False)
 
     @property
