@@ -34,8 +34,8 @@ class Events:
     columns: Mapping[str, Series]
     persons: Array
     """For each row, in rising order, the index of its person. The last is `NOBODY`."""
-    _copies: Copies = field(default_factory=Copies)
-    _size: list[int] = field(default_factory=list)
+    _copies: Copies = field(default_factory=Copies, compare=False)
+    _size: list[int] = field(default_factory=list, compare=False)
 
     @property
     def is_row(self) -> Series:
