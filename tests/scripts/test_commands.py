@@ -58,7 +58,7 @@ def test_train_writes_the_tree_and_a_report(tmp_path):
     labels = {"Overcast": "Yes", "Rain": "Yes", "Sunny": "No"}
     children = {value: {"label": label} for value, label in labels.items()}
     tree, report = (json.loads((tmp_path / name).read_text()) for name in ("t.json", "r.json"))
-    assert (tree["format"], tree["root"]) == (3, {"attribute": "Outlook", "children": children})
+    assert (tree["format"], tree["root"]) == (4, {"attribute": "Outlook", "children": children})
     assert all(report[key] > 0 for key in ("seconds", "bytes", "rounds", "and_gates", "ots"))
     assert sum(each["values"] for each in report["revealed"]) == 7
 

@@ -182,7 +182,7 @@ def test_the_two_alignments_of_a_shortlist_say_nothing_about_each_other(as_if_la
         return count
 
     assert slots_that_stay(8) < 7  # One run in 20 does by chance.
-    monkeypatch.setattr("mpc.runtime.alignment.Random", Unshuffled)
+    monkeypatch.setattr("mpc.runtime.alignment.Coins", Unshuffled)
     assert slots_that_stay(2) == 2
 
 

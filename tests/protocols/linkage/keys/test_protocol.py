@@ -141,7 +141,10 @@ def test_shortlists_agree_with_the_reference(messy, as_if_large, fields, length,
 def test_a_shortlist_finds_swapped_names_in_a_larger_file_with_padding(as_if_large):
     as_if_large()
     people = make_people(120, 0)[0]
-    swapped = people.head(30).with_columns(given="surname", surname="given")
+    # A key of two equal initials cannot say which way round the names are.
+    has_two_initials = pl.col("given").str.head(1) != pl.col("surname").str.head(1)
+    swapped = people.head(30).filter(has_two_initials)
+    swapped = swapped.with_columns(given="surname", surname="given")
     swapped = swapped.with_columns(pl.col("given").str.replace("^(..).", "${1}x"))
     a, b = (load_records(each, "id", FIELDS) for each in (people, swapped))
     expected = {(id, id) for id in b.ids}
