@@ -32,6 +32,18 @@ def test_adult():
     assert accuracy >= 0.868
 
 
+@pytest.mark.parametrize("half", [slice(7), slice(7, 14)])
+def test_half_of_adults_columns_predict_worse_than_all(half):
+    import polars as pl
+    from sklearn.metrics import roc_auc_score
+
+    train, test = (pl.read_csv(data_file(f"id3/adult-{name}.csv")) for name in ("train", "test"))
+    model = fitted(train.select(*train.columns[half], "income"), "income")
+    area = roc_auc_score(test["income"], model.predict_proba(test)[:, 1])
+    print(f"AUC {area:.4f}")
+    assert 0.8 < area < 0.91
+
+
 @pytest.mark.parametrize(
     ("name", "margin"), [("breast_cancer", 0.02), ("wine", 0.02), ("diabetes", 0.05)]
 )
