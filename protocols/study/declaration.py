@@ -22,8 +22,7 @@ _STUDY = mpc.Learns(
 )
 _DIFFERENCES = (
     "The rules guard each result by itself. Two analyses whose people differ by a few show the "
-    "part of those few, as far as the rounding lets them. One's total, less another's cells, gives "
-    "about the sum of the cells that are withheld."
+    "part of those few, up to rounding. One's total can give back what another withholds."
 )
 _HALVES = (
     "Each holder keeps its half of the alignment. The two halves together show every link, so each "

@@ -83,10 +83,9 @@ def test_nearly_all_of_a_group_is_withheld_however_it_is_asked_for():
     found = run(patients(), Describe(["ward"], ["hiv"])).to_frame().filter(hiv="yes")
     assert found["count"].to_list() == [140, None, None, None]
     curves = run(patients(), KaplanMeier("t", "hiv", [1.5, 3]), where="ward = 'renal'")
-    assert (curves.events, curves.to_frame()["survival"].is_null().to_list()) == (
-        None,
-        [False, True],
-    )
+    assert curves.events is None and not curves.to_frame()["survival"].count()
+    curves = run(patients(), KaplanMeier("t", "hiv", [1.5, 3], ["ward"])).to_frame()
+    assert curves.filter(ward="renal")["survival"].is_null().to_list() == [False, True]
 
 
 def test_negative_times_are_left_out_and_counted():
