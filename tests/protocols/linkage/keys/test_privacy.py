@@ -171,7 +171,9 @@ def test_a_shortlist_shows_nothing_of_what_the_keys_hit(as_if_large, party):
 def test_the_two_alignments_of_a_shortlist_say_nothing_about_each_other(as_if_large, monkeypatch):
     """All of alice's rows are linked, so one numbering for both would give each row one slot."""
     as_if_large()
-    a, (_, b, _), public = shortlisted()
+    fields = ["surname:name", "born:date"]
+    a, b = (load_records(each, "id", fields) for each in (PEOPLE[:3], PEOPLE[:3].reverse()))
+    public = {"settings": a.settings(), "hide_links": True}
 
     def slots_that_stay(runs):
         count = 0
