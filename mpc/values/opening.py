@@ -11,7 +11,7 @@ from mpc.values.arrays import Secret, Shares
 from mpc.values.context import author_line
 from mpc.values.interval import Interval
 from mpc.values.plain import divided, position
-from mpc.values.types import Fixed, Int
+from mpc.values.types import Fixed, Float, Int
 from transport.errors import InputError
 
 _FLOAT_DIGITS = 53
@@ -19,7 +19,9 @@ _FLOAT_DIGITS = 53
 
 def without_unshown_digits(value: Secret | Shares) -> Secret | Shares:
     """What is opened for a value. If it is revealed as floats, which may drop digits of its raw
-    integers, those are first rounded to the digits that a float keeps."""
+    integers, those are first rounded to the digits that a float keeps. All NaNs are one."""
+    if isinstance(value, Secret) and isinstance(value.type, Float):
+        return np.where(np.isnan(value), np.nan, value)  # type: ignore[return-value]
     if isinstance(value, Secret):
         is_exact = not isinstance(value.type, Fixed) or value.type.bits <= _FLOAT_DIGITS + 1
         return value if is_exact else _rounded(value, _FLOAT_DIGITS)

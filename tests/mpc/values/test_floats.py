@@ -341,3 +341,10 @@ def test_a_long_sum_takes_fewer_gates_than_its_additions():
 def test_what_cannot_work_says_why(message, function):
     with pytest.raises(mpc.InputError, match=message):
         both(lambda s: function(s, s.constant([1.0, 2.0])), runner=mpc.simulate)
+
+
+def test_an_opened_nan_has_no_sign_and_no_payload():
+    marked = np.array([0x7FC00123, 0xFFC00001], np.uint32).view(np.float32)
+    remainders = computed(np.remainder, np.float32([np.inf] * 2), np.float32([3, -3]))
+    opened = np.concatenate([remainders, computed(np.negative, marked)])
+    assert np.isnan(opened).all() and len(set(opened.view(np.uint32).tolist())) == 1
