@@ -148,6 +148,7 @@ class Frame(Selection):
             layout=layout,
             cohort=cohort,
             private_conditions=conditions,
+            in_file=has,
             columns=columns,
             events=events,
         )
@@ -185,11 +186,8 @@ class Frame(Selection):
 
     def only_linked(self) -> Self:
         """The people who are in both files, even if a holder has a column called `linked`."""
-        layout = self.layout
-        if self.cohort == "both" or not isinstance(layout, Layout):
-            return self
-        people = len(layout.own.slots) if self.s.me == layout.other else 0
-        return self.where(_everyone(people, layout.other))
+        others = (each for holder, each in self.in_file.items() if holder != self.cohort)
+        return self if self.cohort == "both" else self.where(*others)
 
     def group_by(self, *names: str) -> "Grouped":
         """The people by the values of some categories or conditions, with `?` for NULL."""
@@ -283,6 +281,7 @@ class Frame(Selection):
             self,
             columns={name: copies.get(each, each) for name, each in self.columns.items()},
             private_conditions={p: copies.get(c, c) for p, c in self.private_conditions.items()},
+            in_file={p: copies.get(c, c) for p, c in self.in_file.items()},
         )
 
 

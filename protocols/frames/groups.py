@@ -40,6 +40,7 @@ class Groups:
         self.people, self.by = people, [each.as_category() for each in by]
         self.shape = tuple(len(each.values) for each in by)
         self.hidden_axes = tuple(i for i, each in enumerate(by) if each.is_hidden)
+        self._counts: mpc.Secret | None = None
 
     def counts(self) -> mpc.Secret:
         """The people in each group."""
@@ -47,7 +48,9 @@ class Groups:
             first, second = self.counts_at_each_party()
             total: mpc.Secret = first + second
             return total
-        return self._sums(None)[..., 0].to_secret(COUNT)
+        if self._counts is None:
+            self._counts = self._sums(None)[..., 0].to_secret(COUNT)
+        return self._counts
 
     def moments(self, number: Series) -> Moments:
         """[[n, Σx], [Σx, Σx²]] on two further axes. Nobody who counts may have NULL for x."""

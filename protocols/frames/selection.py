@@ -26,6 +26,8 @@ class Selection:
     cohort: Cohort
     private_conditions: Mapping[str | None, Series]
     """For a holder, which of its people pass. The base always has one, as have pooled rows."""
+    in_file: Mapping[str, Series] = field(default_factory=dict)
+    """For each holder of linked people, the condition that it has a person."""
     hidden_condition: Series | None = None
     is_filtered: bool = False
     """Whether a user's condition has chosen them."""
@@ -54,6 +56,11 @@ class Selection:
     def complete(self, *columns: Series) -> Self:
         """The people for whom none of `columns` is NULL."""
         return self.where(*(each.known() for each in columns))
+
+    def all_of(self, holder: str) -> Self:
+        """Those of a holder's people who would count, were it not for its own conditions."""
+        conditions = {**self.private_conditions, holder: self.in_file[holder]}
+        return replace(self, private_conditions=conditions)
 
     def placed(self, series: Series) -> Series:
         """A constant as a private column of the base. Any other is left as it is."""

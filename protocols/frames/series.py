@@ -113,19 +113,6 @@ class Series:
         number = float(self.values[index])
         return round(number / self.exact.unit) if self.exact else number
 
-    def unusual(self) -> "Series":
-        """The condition that a number is not its holder's commonest, or if it is hidden, not 0."""
-        if self.fetched:  # Its holder's commonest would take another pass over the large file.
-            return applied(lambda x: condition((x.data != 0) & ~x.is_null), self)
-        usual = 0
-        if not self.is_hidden and len(
-            known := self.data[~np.broadcast_to(self.is_null, self.data.shape)]
-        ):
-            distinct, times = np.unique(known, return_counts=True)
-            usual = distinct[times.argmax()]
-        holder = None if self.is_hidden else self.holder
-        return replace(condition((self.data != usual) & ~self.is_null), holder=holder)
-
     def known(self) -> "Series":
         """The condition that it is not NULL."""
         return applied(lambda x: condition(~x.is_null), self)

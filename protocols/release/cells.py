@@ -1,18 +1,19 @@
 """The cells of a table: which are withheld, and the figures of the others."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 import mpc
 from mpc.typing import Array
 from protocols.frames import Groups
+from protocols.frames.groups import COUNT
 from protocols.frames.quantiles import quartiles
-from protocols.frames.selection import Selection
 from protocols.frames.series import MISSING, Series
-from protocols.release.counts import WITHHELD, as_count, counts_that_matter, open_counts
+from protocols.release.counts import WITHHELD, as_count, open_counts
 from protocols.release.means import open_means, open_quartiles, spread_of
+from protocols.release.numbers import are_nearly_alike, has_two_values
 from protocols.release.rules import Rules
 
 
@@ -50,7 +51,7 @@ def open_cells(
     s = groups.people.s
     moments = None if number is None else groups.moments(number)
     counts = groups.counts() if moments is None else as_count(moments.matrix[..., 0, 0])
-    withhold, fewest = withheld(groups, counts, rules, spares_the_usual=describes)
+    withhold, fewest = _withheld(groups, counts, rules, spares_the_usual=describes)
     if has_totals and not groups.people.is_pooled:
         withhold |= (withhold & (counts >= rules.min_cell)).any(axis=0)
     with s.section("cells"):
@@ -61,10 +62,9 @@ def open_cells(
     if number is None or moments is None:
         return cells
     spread = spread_of(moments)
-    unusual = counts_that_matter(Groups(groups.people.where(number.unusual()), groups.by))
-    is_sparse = ((unusual > 0) & (unusual < rules.min_cell)).any(axis=0)
+    is_sparse = are_nearly_alike(groups, number, rules)
     is_shown = ~withhold & (fewest >= rules.people_for_mean) & spread.varies & ~is_sparse
-    is_shown &= ~_has_two_values(groups.people, number)
+    is_shown &= ~has_two_values(groups.people, number)
     found = quartiles(groups, number) if describes else None
     with s.section("cells"):
         means, deviations = open_means(s, spread, is_shown)
@@ -72,14 +72,19 @@ def open_cells(
     return cells._replace(means=means, deviations=deviations, quartiles=three)
 
 
-def withheld(
+def withheld_group(groups: Groups, rules: Rules) -> mpc.Secret:
+    """Whether a Table 1 would withhold each group's number of people."""
+    return _withheld(groups, groups.counts(), rules, spares_the_usual=True)[0]
+
+
+def _withheld(
     groups: Groups, counts: mpc.Secret, rules: Rules, *, spares_the_usual: bool
 ) -> tuple[mpc.Secret, mpc.Secret]:
     """Whether each of the groups' `counts` is withheld, and the people that a minimum applies to.
 
     Args:
-        spares_the_usual: If nine in ten of a holder's people count, it is no news that nearly all
-            of a group by its own columns do. Whether such a cell is shown.
+        spares_the_usual: If nine in ten of all a holder's people count, it is no news that nearly
+            all of a group by its own columns do. Whether such a cell is shown.
     """
     own = groups.counts_at_each_party()
     if groups.people.is_pooled:
@@ -91,73 +96,76 @@ def withheld(
     ), counts
 
 
-def _has_two_values(people: Selection, number: Series) -> Any:
-    """Whether a column has just two numbers, so that its mean would be a count."""
-    if number.is_hidden:
-        x, counts = number.data, people.counts()
-        far = number.exact.bound if number.exact else np.inf
-        least, greatest = mpc.where(counts, x, far).min(), mpc.where(counts, x, -far).max()
-        return ~(counts & (x != least) & (x != greatest)).any()
-    is_used = np.broadcast_to(people.passes_at(number.holder) & ~number.is_null, number.data.shape)
-    first, second = people.s.inputs(len(np.unique(number.data[is_used])) == 2, mpc.Bit, shape=())
-    return first | second
-
-
 def _tells_a_holder(
     groups: Groups, counts: mpc.Secret, own: list[mpc.Secret], rules: Rules, spares_the_usual: bool
 ) -> mpc.Secret:
     """Whether a cell has nearly all of one holder's own group, and so tells it about each of them.
 
-    The same goes for all the group's cells together. In a cohort, the cell of those whom that
-    holder does not have would give the count back, so it goes too.
+    In a cohort, the cell of those whom that holder does not have would give the count back, so it
+    goes too.
     """
     tells = groups.people.s.constant(False, mpc.Bit)
     for holder, known in zip(groups.people.s.parties, own, strict=True):
         if groups.is_known_to(holder):
             continue
-        has_nearly_all = _has_nearly_all(counts, known, rules)
-        if len(groups.axes_of(holder)) < len(groups.shape):
-            if (together := _in_own_groups(groups, counts, holder)) is not None:
-                has_nearly_all |= _is_news(groups, together, known, rules)
-        elif spares_the_usual:
-            has_nearly_all = _is_news(groups, counts, known, rules)
-        beside_one = has_nearly_all.any(axis=tuple(groups.axes_of(holder)), keepdims=True)
-        tells = tells | has_nearly_all | ((known < 0) & beside_one)
+        sums = _telling_sums(groups, counts, holder, spares_the_usual=spares_the_usual)
+        nearly_all = _has_nearly_all(sums, known, rules).any(axis=0)
+        beside_one = nearly_all.any(axis=tuple(groups.axes_of(holder)), keepdims=True)
+        tells = tells | nearly_all | ((known < 0) & beside_one)
         if groups.hidden_axes:
             tells = tells | _tells_through_a_hidden_column(groups, counts, holder, rules)
     return tells
 
 
 def _has_nearly_all(counts: mpc.Secret, known: mpc.Secret, rules: Rules) -> mpc.Secret:
+    """Whether each count is large enough to show, and leaves too few of a holder's `known`."""
     has: mpc.Secret = (known >= 0) & (counts >= rules.min_cell) & (known - counts < rules.min_cell)
     return has
 
 
-def _is_news(groups: Groups, counts: mpc.Secret, known: mpc.Secret, rules: Rules) -> mpc.Secret:
-    """Whether nearly all of each own group count, unless nine in ten of the holder's people do.
+def _telling_sums(
+    groups: Groups, counts: mpc.Secret, holder: str, *, spares_the_usual: bool
+) -> mpc.Secret:
+    """For each cell, along a new first axis, what a holder can set beside its own group: the
+    cell's count, and that of all the group's cells together. A sum that is no news is 0."""
+    sums = [counts]
+    if len(groups.axes_of(holder)) < len(groups.shape):
+        if (together := _in_own_groups(groups, counts, holder)) is not None:
+            sums.append(_unless_usual(groups, together, holder).broadcast_to(groups.shape))
+    elif spares_the_usual:
+        sums = [_unless_usual(groups, counts, holder)]
+    stacked: mpc.Secret = mpc.stack(sums)
+    return stacked
 
-    The few who are left by a condition are a group themselves, and never stand for its people.
+
+def _unless_usual(groups: Groups, counts: mpc.Secret, holder: str) -> mpc.Secret:
+    """The counts, or 0 if nine in ten of all the holder's people would count.
+
+    Those whom its own conditions leave are a group themselves, and never stand for its people.
     """
-    counted, people = (mpc.where(known >= 0, each, 0).sum() for each in (counts, known))
-    is_usual = counted * 10 >= people * 9
-    if groups.people.is_filtered:
-        is_usual &= people >= 10 * rules.min_cell
-    is_news: mpc.Secret = _has_nearly_all(counts, known, rules) & ~is_usual
-    return is_news
+    s, axes = groups.people.s, _axes_that_need_a_link(groups, holder)
+    everyone = Groups(groups.people.all_of(holder), [groups.by[i] for i in axes])
+    counted = mpc.where(_have_values(everyone, range(len(axes))), everyone.counts(), 0).sum()
+    people = s.input(everyone.people.passes_at(holder).sum(), COUNT, owner=holder, shape=())
+    return as_count(mpc.where(counted * 10 >= people * 9, 0, counts))
 
 
 def _in_own_groups(groups: Groups, counts: mpc.Secret, holder: str) -> mpc.Secret | None:
-    """The cells of each of a holder's own groups together, or None if it knows those sums.
-
-    In its cohort, they leave out the people who lack the other's values, and so may have no link.
-    """
+    """The cells of each of a holder's own groups together, or None if it knows those sums."""
     own = groups.axes_of(holder)
     others = tuple(i for i in range(len(groups.shape)) if i not in own)
-    theirs = [i for i in others if i not in groups.hidden_axes]
-    is_counted = _have_values(groups, theirs if groups.people.cohort == holder else [])
+    is_counted = _have_values(groups, _axes_that_need_a_link(groups, holder))
     if is_counted.all() and Groups(groups.people, [groups.by[i] for i in own]).is_known_to(holder):
         return None
     return as_count(mpc.where(is_counted, counts, 0).sum(axis=others, keepdims=True))
+
+
+def _axes_that_need_a_link(groups: Groups, holder: str) -> list[int]:
+    """In a holder's cohort, those of the other's columns: who has a value there is linked."""
+    known = {*groups.axes_of(holder), *groups.hidden_axes}
+    return [
+        i for i in range(len(groups.shape)) if i not in known and groups.people.cohort == holder
+    ]
 
 
 def _have_values(groups: Groups, axes: Iterable[int]) -> Array:
@@ -178,12 +186,12 @@ def _tells_through_a_hidden_column(
     A cell of missing values is usually small, so it does not count as such.
     """
     most = groups.narrower_counts(holder)
-    has_nearly_all = (most > 0) & (counts >= rules.min_cell) & (most - counts < rules.min_cell)
+    nearly_all = _has_nearly_all(counts, most, rules)
     if len(groups.axes_of(holder)) + len(groups.hidden_axes) < len(groups.shape):
-        return has_nearly_all
+        return nearly_all
     has_few = (most >= rules.min_cell) & (counts < rules.min_cell)
     has_values = _have_values(groups, range(len(groups.shape)))
-    tells: mpc.Secret = (has_nearly_all | has_few & has_values).any(
+    tells: mpc.Secret = (nearly_all | has_few & has_values).any(
         axis=groups.hidden_axes, keepdims=True
     )
     return tells

@@ -61,17 +61,16 @@ def has_rare_class(frame: Frame, target: Series, least: int) -> mpc.Secret:
     return is_rare
 
 
-def has_rare_numbers(frame: Frame, numbers: Sequence[Series], rules: Rules) -> mpc.Secret:
-    """Whether in any column all but a few people have one number. It is a rare category then."""
-    unusual = [each.unusual() for each in numbers]
-    if not unusual:
-        return frame.s.constant(False, mpc.Bit)
-    if frame.is_pooled:
-        counts = mpc.stack([counts_that_matter(Groups(frame.where(x), [])) for x in unusual])
-    else:
-        counts = (mpc.stack([x.data for x in frame.hide(*unusual)]) & frame.counts()).sum(axis=1)
-    is_rare: mpc.Secret = ((counts > 0) & (counts < rules.min_cell)).any()
-    return is_rare
+def has_few_events(frame: Frame, classes: Sequence[Series], least: int) -> mpc.Secret:
+    """Whether a linked frame has fewer than `least` people of any class.
+
+    The estimates give the sums of the terms over a class. If its people are few beside the terms,
+    the holder of those terms can search for the rows that add up to them.
+    """
+    has_few = frame.s.constant(False, mpc.Bit)
+    for each in () if frame.is_pooled else classes:
+        has_few |= has_too_few(frame.where(each), least)
+    return has_few
 
 
 def open_log_likelihood(s: mpc.Session, value: Any, events: int) -> float:

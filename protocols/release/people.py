@@ -7,7 +7,7 @@ import mpc
 from protocols.frames import Frame, Groups
 from protocols.frames.groups import COUNT
 from protocols.frames.series import Series
-from protocols.release.cells import withheld
+from protocols.release.cells import withheld_group
 from protocols.release.counts import WITHHELD, counts_that_matter, open_counts
 from protocols.release.rules import Rules, first_that_holds
 
@@ -73,8 +73,7 @@ def count_group(frame: Frame, rules: Rules) -> People:
     """As `count_people`, but withheld as a Table 1's group would be. It is for a result that may
     show nothing else, so that the number may be small for all that anyone can tell."""
     everyone = Groups(frame, [])
-    counts = everyone.counts()
-    withhold, _ = withheld(everyone, counts, rules, spares_the_usual=True)
+    counts, withhold = everyone.counts(), withheld_group(everyone, rules)
     with frame.s.section("people"):
         return people_of(frame, about(frame.s, counts, rules, withhold))
 

@@ -1,5 +1,6 @@
 """Events, time at risk and rates, and which points of a survival curve may be shown."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,10 @@ import numpy as np
 import mpc
 from mpc.typing import Array
 from protocols.frames import Groups
+from protocols.frames.selection import Selection
 from protocols.frames.series import Series
-from protocols.release.cells import Cells, open_cells, withheld
-from protocols.release.counts import WITHHELD
+from protocols.release.cells import Cells, open_cells, withheld_group
+from protocols.release.counts import WITHHELD, counts_that_matter
 from protocols.release.means import open_rounded, spread_of
 from protocols.release.rules import Rules
 
@@ -39,29 +41,27 @@ def open_rates(groups: Groups, time: Series, event: Series, rules: Rules) -> Ope
 
 def shown_curves(groups: Groups, rules: Rules) -> Array:
     """Open which groups have a curve: those whose number of people a Table 1 would show."""
-    people = groups.people
-    withhold, _ = withheld(groups, groups.counts(), rules, spares_the_usual=True)
-    with people.s.section("cells"):
-        return np.asarray(people.s.reveal(~withhold))
+    with groups.people.s.section("cells"):
+        return np.asarray(groups.people.s.reveal(~withheld_group(groups, rules)))
 
 
-def shown_points(events: mpc.Secret, people: mpc.Secret, rules: Rules) -> mpc.Secret:
-    """Whether each point may be shown: no step from one to the next rests on too few events, and
-    enough of the group are still without one.
+def shown_points(
+    groups: Groups, event: Series, steps: Sequence[Selection], rules: Rules
+) -> mpc.Secret:
+    """By group and time, whether a point may be shown.
+
+    A step is judged as a cell is, since a holder may know whose time ends there: by its people,
+    and by its events. Steps are never merged, or the first to be shown would say where the eighth
+    event fell. Enough of the group must also be left without an event.
 
     Args:
-        events: By party that could subtract its own, by group and by time: the events so far.
-        people: By such party and group. A point before any event needs as many as a mean does.
+        steps: For each time, the people whose own ends by then, and after the one before.
     """
-    last_shown, shown = events[..., 0] * 0, []
-    for time in range(events.shape[-1]):
-        so_far = events[..., time]
-        step = so_far - last_shown
-        is_enough = ((step == 0) | (step >= rules.min_cell)) & (
-            (so_far > 0) | (people >= rules.people_for_mean)
-        )
-        is_enough &= people - so_far >= rules.min_cell
-        shown.append(is_enough.all(axis=0))
-        last_shown = mpc.where(shown[-1], so_far, last_shown)
+    without, shown = counts_that_matter(groups), []
+    for people in steps:
+        events = Groups(people.where(event), groups.by)
+        without = without - counts_that_matter(events)
+        withhold = withheld_group(events, rules) | withheld_group(Groups(people, groups.by), rules)
+        shown.append(~withhold & (without >= rules.min_cell).all(axis=0))
     points: mpc.Secret = mpc.stack(shown, axis=-1)
     return points

@@ -51,6 +51,11 @@ class Rules:
     def people_for_fit(self, terms: int) -> int:
         return max(terms + 1, self._scaled(max(50, 10 * terms)))
 
+    def events_for_fit(self, terms: int) -> int:
+        """Of a linked fit. With 3 of 10 people a term, who they are is 9 bits, and a term's
+        estimate opens about 7."""
+        return self._scaled(3 * terms)
+
     @property
     def class_in_category(self) -> int:
         """The fewest people of each class in a category of a fit with two classes."""

@@ -23,9 +23,10 @@ from protocols.frames.outcomes import can_be
 from protocols.frames.series import Series, applied
 from protocols.release import WITHHELD, People, Rules, first_that_holds
 from protocols.release.counts import as_count, counts_that_matter
-from protocols.release.fits import has_rare_class, has_rare_numbers, has_too_few
+from protocols.release.fits import has_rare_class, has_too_few
 from protocols.release.means import spread_of
 from protocols.release.measures import Known, open_accuracy, open_auc, open_bands, open_r2
+from protocols.release.numbers import are_nearly_alike
 from protocols.release.people import count_people
 from protocols.release.rules import TooFew
 from protocols.schema.declarations import BOTH
@@ -209,7 +210,7 @@ def _r2(people: Frame, scores: Scores, target: Series, rules: Rules) -> Decimal 
     spread = spread_of(groups.moments(actual))
     bias = errors.mean**2 * errors.people / (errors.people - 1)
     r2 = 1 - (errors.deviation**2 + bias) / spread.deviation**2
-    is_shown = spread.varies & ~has_rare_numbers(people, [target], rules)
+    is_shown = spread.varies & ~are_nearly_alike(groups, target, rules)
     with people.s.section("figures"):
         return open_r2(people.s, r2, spread.people, is_shown, rules)
 

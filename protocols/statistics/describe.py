@@ -50,7 +50,7 @@ class Describe:
             f"those who lack a value: the {declarations.count_rule(frame, rules)}"
         )
         if not frame.is_pooled:
-            what += " A group by its own columns is shown if nine in ten of its people count."
+            what += " A group by its own columns is shown if nine in ten of all its people count."
         if numbers := [name for name, column in columns.items() if not column.values]:
             what += f" {declarations.mean_rule(', '.join(numbers), rules)} So too the quartiles."
         return [declarations.both(what, "cells", groups * (1 + each))]

@@ -17,6 +17,7 @@ from protocols.frames import Frame, Groups, operations
 from protocols.frames.coercion import number_constant
 from protocols.frames.series import Series
 from protocols.release import Rules, open_counts
+from protocols.release.cells import withheld_group
 from protocols.release.counts import counts_that_matter
 from protocols.release.means import open_rounded
 from protocols.release.people import count_events, count_group, count_left_out, left_out_text
@@ -82,8 +83,8 @@ class KaplanMeier:
             f"Which of the {groups:,} groups a Table 1 would show. For those, at {len(self.at):,} "
             f"times: the number at risk, withheld below {rules.min_cell:,} and rounded to "
             f"{rules.round_to:,}, and survival with its interval, to the first digit of its "
-            "standard error. Both are withheld if the step rests on some events, but fewer than "
-            f"{rules.min_cell:,}. Also the rounded log-rank statistic."
+            "standard error. Both are withheld if a Table 1 would withhold the events since the "
+            "time before. Also the rounded log-rank statistic."
         )
         most = groups * (1 + 5 * len(self.at)) + 3
         return [
@@ -107,14 +108,13 @@ class KaplanMeier:
             members = groups.members()[:, has_curve]
             by_event, running = sets.at_events(members.to_shares())
             own = by_event.narrow(2).to_secret(mpc.Bit) & sets.is_event[:, None]
-            sizes = _counts([people], groups, has_curve)[..., 0]
             points[has_curve] = self._open_points(
-                groups, time, event, has_curve, sizes, sets, own, running, rules
+                groups, time, event, has_curve, sets, own, running, rules
             )
             has_point = np.not_equal(points[..., 0], np.array(None))
             at_risk[has_curve] = self._open_at_risk(groups, time, has_curve, has_point, rules)
             if has_curve.sum() > 1:
-                is_enough = _can_be_compared(groups, event, has_curve, sizes, rules)
+                is_enough = _can_be_compared(groups, event, has_curve, rules)
                 test = log_rank(s, sets, own, running, is_enough, counted.about or 0)
         labels = inputs.labels(by)
         figures = {
@@ -123,8 +123,7 @@ class KaplanMeier:
             **{n: flat(points[..., i]) for i, n in enumerate(("survival", "ci_low", "ci_high"))},
         }
         cells = tuple(label for label in labels for _ in self.at)
-        may_be_large = (at_risk < 0) if frame.is_pooled else ~has_point
-        notes = tuple(may_be_large.ravel().tolist())
+        notes = tuple((at_risk < 0).ravel().tolist())
         remark = left_out_text(left_out, counted.whom, rules)
         return Curves(
             tuple(by), cells, figures, "at_risk", notes, counted, rules, remark, events, test
@@ -154,15 +153,16 @@ class KaplanMeier:
     def _open_at_risk(
         self, groups: Groups, time: Series, has_curve: Array, has_point: Array, rules: Rules
     ) -> Array:
-        """Only beside a point that is shown. A holder that knows how long it followed its people
-        could otherwise read their events off."""
+        """Only beside a point that is shown, or at the start. A holder that knows how long it
+        followed its people could otherwise read their events off."""
         people: Any = groups.people
-        still = [people.where(each) for each in self._compared(people, time, operator.ge)]
-        counts = _counts(still, groups, has_curve)
-        withhold = (counts < rules.min_cell).any(axis=0)
-        withhold |= people.s.constant(~has_point[has_curve], mpc.Bit)
+        is_later = self._compared(people, time, operator.ge)
+        still = [Groups(people.where(each), groups.by) for each in is_later]
+        counts = mpc.stack([each.counts().ravel() for each in still], axis=-1)
+        withhold = mpc.stack([withheld_group(each, rules).ravel() for each in still], axis=-1)
+        withhold |= people.s.constant(~has_point & (np.array(self.at) > 0), mpc.Bit)
         with people.s.section("cells"):
-            return open_counts(people.s, counts.sum(axis=0), rules, withhold)
+            return open_counts(people.s, counts[has_curve], rules, withhold[has_curve])
 
     def _open_points(
         self,
@@ -170,7 +170,6 @@ class KaplanMeier:
         time: Series,
         event: Series,
         has_curve: Array,
-        sizes: mpc.Secret,
         sets: RiskSets,
         own: mpc.Secret,
         running: mpc.Shares,
@@ -178,33 +177,27 @@ class KaplanMeier:
     ) -> Array:
         people: Any = groups.people
         is_past = self._compared(people, time, operator.le)
-        so_far = _counts([people.where(event, each) for each in is_past], groups, has_curve)
-        is_shown = shown_points(so_far, sizes, rules)
+        is_ahead = [[], *([people.apply(operations.logical_not, each)] for each in is_past[:-1])]
+        steps = [people.where(now, *after) for now, after in zip(is_past, is_ahead, strict=True)]
+        is_shown = shown_points(groups, event, steps, rules).reshape(-1, len(self.at))[has_curve]
         by_event = sets.by_event(mpc.stack([each.data for each in people.hide(*is_past)], axis=1))
         hazard, variance = _sums(people.s, own, running, by_event, len(sets.counts))
         survival = np.exp(-hazard)
         # The interval is that of ln(−ln S), as in lifelines and Stata.
-        factor = mpc.where(hazard > 0, np.exp(np.sqrt(variance) / hazard * 1.959964), 1.0)
+        factor = np.exp(np.sqrt(variance) / hazard * 1.959964)
         figures = mpc.stack([survival, np.exp(-hazard * factor), np.exp(-hazard / factor)], axis=-1)
-        errors = mpc.where(hazard > 0, survival * np.sqrt(variance), 0.01)
+        errors = survival * np.sqrt(variance)
         is_shown &= hazard < _NOBODY_LEFT - 1
         with people.s.section("cells"):
             return open_rounded(people.s, figures, errors[..., None], is_shown[..., None])
 
 
-def _counts(selections: Sequence[Frame], groups: Groups, has_curve: Array) -> mpc.Secret:
-    """By pooled party or else for both together, by curve, and by selection."""
-    parts = [counts_that_matter(Groups(each, groups.by)) for each in selections]
-    counts: mpc.Secret = mpc.stack([x.reshape(len(x), -1)[:, has_curve] for x in parts], axis=-1)
-    return counts
-
-
-def _can_be_compared(
-    groups: Groups, event: Series, has_curve: Array, sizes: mpc.Secret, rules: Rules
-) -> mpc.Secret:
+def _can_be_compared(groups: Groups, event: Series, has_curve: Array, rules: Rules) -> mpc.Secret:
     """A test needs the people of a fit, and in each group the events of a rate."""
-    people: Any = groups.people
-    events = _counts([people.where(event)], groups, has_curve)
+    sizes, events = (
+        counts_that_matter(each).reshape(-1, len(has_curve))[:, has_curve]
+        for each in (groups, Groups(groups.people.where(event), groups.by))
+    )
     has_people = sizes.sum(axis=1) >= rules.people_for_fit(int(has_curve.sum()))
     is_enough: mpc.Secret = has_people.all() & (events >= rules.min_cell).all()
     return is_enough

@@ -79,9 +79,10 @@ class Design:
         return cls(people, terms, references, categories, outcome, target, exposure, time, strata)
 
     @property
-    def numbers(self) -> list[Series]:
+    def numbers(self) -> dict[str, Series]:
         """The terms and the target that list no values."""
-        return [each for each in (*self.terms.values(), self.target) if not each.values]
+        columns = {**self.terms, self.outcome: self.target}
+        return {name: each for name, each in columns.items() if not each.values}
 
     def log_exposure(self) -> Series:
         assert self.exposure

@@ -52,6 +52,24 @@ def extreme_values(names: Sequence[str], is_coarse: mpc.Secret) -> dict[str, mpc
     }
 
 
+def outliers(names: Sequence[str], is_outweighed: mpc.Secret) -> dict[str, mpc.Secret]:
+    """For `check`: a message for each column, if one row of it could decide the fit."""
+    return {
+        f"{quoted(name)} has an extreme value, linked or not, which could outweigh all these "
+        "people. The fit would then show that person. Correct it, or use the column's logarithm, "
+        "or cap it with least(…).": holds
+        for name, holds in zip(names, is_outweighed, strict=True)
+    }
+
+
+def few_events(least: int, classes: int) -> str:
+    whom = "of each class" if classes == 2 else "with an event"
+    return (
+        f"A fit of so many terms needs {least:,} people {whom}, or it would show who they are. "
+        "Use fewer columns."
+    )
+
+
 def too_few(rules: Rules, terms: int, is_pooled: bool) -> str:
     where = " at each party, since the other can take its own out of the result" * is_pooled
     return (
@@ -62,8 +80,8 @@ def too_few(rules: Rules, terms: int, is_pooled: bool) -> str:
 
 def rare_numbers(rules: Rules) -> str:
     return (
-        f"In one column, fewer than {rules.min_cell:,} people differ from all the others, so the "
-        "fit would show their values. Which one stays secret. Leave it out."
+        f"One column is constant, or fewer than {rules.min_cell:,} people differ from all the "
+        "others, and the fit would show their values. Which one stays secret. Leave it out."
     )
 
 

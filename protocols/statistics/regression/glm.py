@@ -186,7 +186,7 @@ class Poisson(_Model):
     def __init__(self, design: Design) -> None:
         people, y = design.people, design.people.apply(as_number, design.target)
         factorials = people.apply(_log_factorial, y)
-        uncounted = Groups(people.where(people.apply(operations.is_null, factorials)), []).counts()
+        uncounted = _uncounted(people, factorials)
         self._offsets = [] if design.exposure is None else [design.log_exposure()]
         super().__init__(design, [*self._offsets, y], (self._RESIDUAL, self._WEIGHT))
         targets = scales([each.grids[-1] for each in self._blocks])
@@ -257,6 +257,14 @@ def total_events(design: Design) -> mpc.Secret:
     events = _totals(design.people, design.people.apply(as_number, design.target))[1]
     count: Any = np.nan_to_num(np.rint(events).clip(0, COUNT.highest // 2).astype(COUNT))
     return count  # type: ignore[no-any-return]
+
+
+def _uncounted(people: Frame, factorials: Series) -> mpc.Secret:
+    """The people whose target is no count. A holder answers for all its own, linked or not."""
+    groups = Groups(people.where(people.apply(operations.is_null, factorials)), [])
+    if factorials.holder is None:
+        return groups.counts()
+    return groups.counts_at_each_party()[people.s.parties.index(factorials.holder)]
 
 
 def _totals(people: Frame, number: Series) -> tuple[Any, Any]:

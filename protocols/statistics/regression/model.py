@@ -10,12 +10,13 @@ from protocols.frames import Frame, operations
 from protocols.frames.series import Series
 from protocols.release import Rules
 from protocols.release.fits import (
+    has_few_events,
     has_rare_category,
-    has_rare_numbers,
     has_too_few,
     open_estimates,
     open_log_likelihood,
 )
+from protocols.release.numbers import rest_on_few
 from protocols.release.people import about, count_events, count_left_out, count_people
 from protocols.release.rules import check_whole
 from protocols.statistics import declarations, inputs
@@ -75,7 +76,8 @@ class Model:
         )
         status = (
             f"Whether there are {rules.people_for_fit(terms):,} people with all values"
-            f"{' at each party' * frame.is_pooled}, and {rules.min_cell:,} in each category. "
+            f"{' at each party' * frame.is_pooled}, and {rules.min_cell:,} in each category"
+            f"{' and enough events' * (self.kind != 'linear')}. "
             "Whether there is a fit, or else why not, and which column has an extreme value."
             + f" Also how many Newton steps it took, of at most {steps:,}."
             * bool(steps)
@@ -192,12 +194,16 @@ class Model:
         people, classes = design.people, self._classes(design)
         too_few = failures.too_few(rules, terms, people.is_pooled)
         rare = failures.rare_category(rules, len(classes), people.is_pooled)
+        events = rules.events_for_fit(len(design.terms))
+        are_alike, are_outweighed = rest_on_few(people, list(design.numbers.values()), rules)
         failures.check(
             people.s,
             {
                 too_few: has_too_few(people, rules.people_for_fit(terms)),
                 rare: has_rare_category(people, design.categories, classes, rules),
-                failures.rare_numbers(rules): has_rare_numbers(people, design.numbers, rules),
+                failures.few_events(events, len(classes)): has_few_events(people, classes, events),
+                failures.rare_numbers(rules): are_alike,
+                **failures.outliers(list(design.numbers), are_outweighed),
             },
         )
 

@@ -293,7 +293,7 @@ def only(frame, rows, yes, no):
 
 FAILURES = {
     "copy": (lambda f: 3 * f.income - 7, "pressure", "collinear"),
-    "constant": (lambda f: 0.1, "ill", "collinear"),
+    "constant": (lambda f: 0.1, "ill", "is constant"),
     "same category": (lambda f: f.smoker, "ill", "collinear"),
     "no rows": (lambda f: only(f, [60, 61, 150], f.share, None), "pressure", "Too few people"),
     "rare": (lambda f: only(f, range(30, 37), "b", "a"), "pressure", "fewer than 8"),
@@ -354,12 +354,13 @@ def test_an_unlinked_extreme_value_is_named(target):
 
 
 @slow
-@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("outcome", ["yes", "no"])
-def test_one_extreme_value_is_no_separation(kind, outcome):
+def test_one_extreme_value_is_no_separation(outcome):
     frame = people(500)
     frame.loc[100, ["share", "ill"]] = 3.21, outcome
-    assert_matches(*fitted(frame, kind, "ill", ["smoker", "share"]), ["smoker", "share"])
+    assert_matches(*fitted(frame, "pooled", "ill", ["smoker", "share"]), ["smoker", "share"])
+    with pytest.raises(NoFit, match='"share" has an extreme value'):
+        fitted(frame, "linked", "ill", ["smoker", "share"])
 
 
 def views(tables, **public):
@@ -396,7 +397,7 @@ def test_a_party_learns_neither_the_other_scale_nor_its_rows():
     pooled data further rows that lack a value."""
     frame = people(700).assign(share=lambda f: f.index % 17, pressure=lambda f: f.pressure // 1)
     cases = []
-    for extreme in (3, -4173):
+    for extreme in (3, -73):
         frame.loc[699, "share"] = extreme
         cases.append(holders(frame)[0])
     public = model("pressure", ["year", "share"], schema=schema_of(cases[0]))

@@ -1,5 +1,7 @@
 """Inputs on which a figure could show a few people, or be wrong beside an extreme value."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,10 +84,76 @@ def test_nearly_all_of_a_group_is_withheld_however_it_is_asked_for():
     assert "It counts those who are left of the people who are in both" in found.text()
     found = run(patients(), Describe(["ward"], ["hiv"])).to_frame().filter(hiv="yes")
     assert found["count"].to_list() == [140, None, None, None]
-    curves = run(patients(), KaplanMeier("t", "hiv", [1.5, 3]), where="ward = 'renal'")
-    assert curves.events is None and not curves.to_frame()["survival"].count()
-    curves = run(patients(), KaplanMeier("t", "hiv", [1.5, 3], ["ward"])).to_frame()
-    assert curves.filter(ward="renal")["survival"].is_null().to_list() == [False, True]
+    alone = run(patients(), KaplanMeier("t", "hiv", [1.5, 3]), where="ward = 'renal'")
+    beside = run(patients(), KaplanMeier("t", "hiv", [1.5, 3], ["ward"])).to_frame()
+    assert alone.events is None
+    for curve in (alone.to_frame(), beside.filter(ward="renal")):
+        assert curve["survival"].is_null().to_list() == [False, True]
+
+
+@pytest.mark.parametrize(("event", "by"), [("hiv", []), ("ward = 'other'", ["hiv"])])
+@pytest.mark.parametrize(("without", "is_shown"), [(7, False), (8, True)])
+def test_no_step_of_a_curve_has_nearly_all_whom_the_holder_of_the_times_knows(
+    event, by, without, is_shown
+):
+    """Alice knows whose time ends between 40 and 50. All but a few of those have HIV."""
+    frame = patients()
+    is_in_step = (frame.age > 40) & (frame.age <= 50)
+    has_hiv = np.where(is_in_step, is_in_step.cumsum() > without, frame.index % 2)
+    frame["hiv"] = np.where(has_hiv, "yes", "no")
+    frame["ward"] = np.where(is_in_step | (frame.index % 3 > 0), "other", "renal")
+    curves = run(frame, KaplanMeier("age", event, [40, 50, 60], by)).to_frame()
+    points = (curves.filter(hiv="yes") if by else curves)["survival"]
+    assert points.is_not_null().to_list() == [True, is_shown, True]
+
+
+@slow
+def test_which_points_are_withheld_does_not_say_when_an_event_fell():
+    """Bob knows who had an event in each of these steps, which is seldom more than two people."""
+    curves = run(patients(), KaplanMeier("t", "hiv", [n / 30 for n in range(1, 31)], ["ward"]))
+    assert not curves.to_frame()["survival"].count()
+
+
+@pytest.mark.parametrize(("events", "has_fit"), [(11, False), pytest.param(12, True, marks=slow)])
+@pytest.mark.parametrize("kind", ["logistic", "cox"])
+def test_a_fit_needs_three_events_for_each_term(kind, events, has_fit):
+    frame = patients().assign(hiv=lambda f: np.where(f.index < events, "yes", "no"))
+    terms = "age + x + visits + I(age ** 2)"
+    model = (
+        Model(kind, f"hiv ~ {terms}")
+        if kind == "logistic"
+        else Model(kind, terms, None, "t", "hiv")
+    )
+    with nullcontext() if has_fit else pytest.raises(NoFit, match="needs 12 people"):
+        assert run(frame, model).events == 10
+
+
+@pytest.mark.parametrize("others", [0, pytest.param(4_000, marks=slow)])
+@pytest.mark.parametrize("row", [5, 450])
+@pytest.mark.parametrize(
+    ("column", "value", "formula", "message"),
+    [
+        (lambda f: 100, 50, "age ~ it", "differ from all the others"),
+        (lambda f: f.x, 412, "age ~ it", '"it" has an extreme value'),
+        (lambda f: f.x, 412, "it ~ age", '"it" has an extreme value'),
+        (lambda f: f.visits, -2, "poisson", "needs counts"),
+    ],
+)
+def test_one_odd_row_gives_no_fit_whether_or_not_it_is_linked(
+    column, value, formula, message, row, others
+):
+    """With 4,000 others, bob's file is so much the larger that its columns are fetched at once."""
+    frame = patients().assign(it=column)
+    frame = pd.concat([frame, frame.sample(others, replace=True)], ignore_index=True)
+    frame.loc[row, "it"] = value
+    model = Model("poisson", "it ~ age") if formula == "poisson" else Model("linear", formula)
+    with pytest.raises(NoFit, match=message):
+        run(frame, model)
+
+
+def test_a_column_from_both_holders_is_judged_by_its_commonest_number():
+    with pytest.raises(NoFit, match="differ from all the others"):
+        run(patients(), Model("linear", "x ~ it"), derive={"it": "greatest(age + t, 100)"})
 
 
 def test_negative_times_are_left_out_and_counted():

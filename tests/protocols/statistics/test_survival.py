@@ -205,22 +205,26 @@ def assert_curves(curves, rows, by, at, time="years", event="ill"):
 def test_curves_and_their_test(kind, by, unit):
     at = [0.0, 1.5, 4.0]
     curves, rows = run(cohort(700, unit=unit), kind, KaplanMeier("years", "ill", at, [by]))
-    assert curves.to_frame()["survival"].count() == 3 * rows[by].nunique()
-    assert_curves(curves, rows, by, at)
+    assert curves.to_frame()["survival"].count() == 2 * rows[by].nunique()
+    assert_curves(curves, rows, by, at[1:])
+    start = curves.to_frame().filter(time=0)["at_risk"].drop_nulls()
+    assert sorted(start) == sorted(5 * round(n / 5) for n in rows[by].value_counts())
 
 
-def test_no_step_of_a_curve_rests_on_one_to_seven_events():
+def test_a_point_needs_eight_events_since_the_time_before():
     times = np.repeat([1, 2, 3, 5, 6, 9], [7, 1, 8, 3, 30, 7])
     frame = pd.DataFrame({"other": 1.0, "t": times, "ill": np.where(times == 6, "no", "yes")})
     frame = pd.concat([frame[:20], frame, frame[:20]], ignore_index=True)
-    curves, _ = run(
-        frame, "linked", KaplanMeier("t", "ill", [0.5, 1, 2, 3, 4, 5, 8, 9]), ["other"], {}
-    )
-    assert [row[1:3] for row in curves.rows()[1:]] == [
-        ["55", "1.00"], ["<8", ""], ["50", "0.86"], ["50", "0.71"],
-        ["40", "0.71"], ["<8", ""], ["<8", ""], ["<8", ""],
+
+    def curve(*at):
+        return run(frame, "linked", KaplanMeier("t", "ill", at), ["other"], {})[0]
+
+    assert [row[1:3] for row in curve(0.5, 1, 2, 3, 4, 5).rows()[1:]] == [
+        ["<8", ""], ["<8", ""], ["<8", ""], ["50", "0.71"], ["<8", ""], ["<8", ""],
     ]  # fmt: skip
-    assert curves.rows()[2][-1] == "or withheld with its point"
+    curves = curve(2, 3, 9)
+    assert [row[1:3] for row in curves.rows()[1:]] == [["50", "0.86"], ["50", "0.71"], ["<8", ""]]
+    assert curves.rows()[3][-1] == "or withheld with its point"
     assert curves.log_rank is None
 
 

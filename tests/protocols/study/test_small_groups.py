@@ -64,6 +64,36 @@ def test_the_people_under_a_condition_do_not_say_so_either():
     assert result("both", entries, (200, 21, 0), (60, 13, 0)).people.about == 15
 
 
+ICU = "\nwhere = \"ward = 'icu'\""
+
+
+@pytest.mark.parametrize(
+    "cohort, entries",
+    [
+        ("both", 'kind = "describe"\ncolumns = ["treated"]'),
+        ("both", 'kind = "table"\nby = ["treated"]'),
+        ("alice", 'kind = "table"\nby = ["treated"]'),
+    ],
+)
+@pytest.mark.parametrize("size", [24, 120])
+def test_a_ward_under_a_condition_is_shown_only_if_nearly_all_others_are_linked_too(
+    cohort, entries, size
+):
+    def counts(linked_elsewhere):
+        table = result(cohort, entries + ICU, (300, size, 0), (linked_elsewhere, size, 0))
+        return table.to_frame()["count"].drop_nulls().to_list()
+
+    assert counts(60) == []
+    assert counts(290)[-2:] == [5 * round(size / 10)] * 2
+
+
+def test_the_curve_of_a_large_ward_does_not_say_that_it_is_all_linked():
+    entries = 'kind = "km"\ntime = "years"\nevent = "stroke"\nat = [1]' + ICU
+    hidden, usual = (result("both", entries, (300, 120, 0), (n, 120, 0)) for n in (60, 290))
+    assert (hidden.people.about, hidden.to_frame()["survival"].null_count()) == (None, 1)
+    assert (usual.people.about, usual.to_frame()["survival"].null_count()) == (120, 0)
+
+
 def test_a_table_1_says_that_it_counts_only_the_groups_that_it_shows():
     entries = 'kind = "describe"\ncolumns = ["treated"]\nby = ["ward"]'
     table = result("both", entries, (200, 13, 16), (60, 13, 16))
