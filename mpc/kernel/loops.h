@@ -115,6 +115,12 @@ static TARGET void FN(pads)(const block *schedule, const block *keys, size_t cou
             next += STRIDE(W, 0, 0);
         }
         FN(hash)(schedule, x, y, 8);
+#ifdef FIRST_BYTES
+        if (width == 1) {
+            EACH(i, 2) FIRST_BYTES(out + first + 4 * W * i, x + 4 * i);
+            continue;
+        }
+#endif
         EACH(i, 8) STORE(pad + i * W, x[i]);
         if (width == 1) scatter(out + first, 1, pad, N, 1);
         else scatter(out + first * width, width, pad, N, width);
@@ -189,14 +195,15 @@ static TARGET void FN(extend)(const block *schedules, uint64_t counter, const ui
         const size_t n = MIN(N, blocks - first);
         for (int group = 0; group < 32; group++) {
             vec sums[16][V];
-            for (int seed = 0; seed < 16; seed++) {
+            EACH(seed, 16) {
                 vec x[V];
                 EACH(i, V) x[i] = COUNT(counter + first + i * W, 0);
                 FN(encrypt)(schedules + 11 * (16 * group + seed), x, V);
                 EACH(i, V) sums[seed][i] = x[i];
             }
-            block part[N] = {{0}}, *correction = corrections + group * blocks + first;
-            block *at = n < N ? memcpy(part, correction, n * sizeof(block)) : correction;
+            block part[N], *correction = corrections + group * blocks + first;
+            block *at = n < N ? memset(part, 0, sizeof part) : correction;
+            if (n < N) memcpy(part, correction, n * sizeof(block));
             EACH(i, V) {
                 vec given = LOAD(at + i * W);
                 EACH(bit, 4) { /* sum the odd entries, then fold each pair into one */
@@ -213,8 +220,7 @@ static TARGET void FN(extend)(const block *schedules, uint64_t counter, const ui
         }
         for (size_t k = 0; k < n; k++) {
             if (k % W == 0) FN(transpose)(rows[k / W]);
-            for (int i = 0; i < 128; i++)
-                out[128 * (first + k) + i] = ((const block *)&rows[k / W][i])[k % W];
+            EACH(i, 128) out[128 * (first + k) + i] = ((const block *)&rows[k / W][i])[k % W];
         }
     }
 }
@@ -316,6 +322,8 @@ static TARGET void FN(select_sums)(const uint8_t *bits, size_t rows, size_t byte
             }
 }
 
+#include "blake2b.h"
+
 #undef INLINE
 #undef EACH
 #undef FN
@@ -330,3 +338,4 @@ static TARGET void FN(select_sums)(const uint8_t *bits, size_t rows, size_t byte
 #undef LOW_HALF_TWICE
 #undef LOW_HALVES
 #undef HIGH_HALVES
+#undef FIRST_BYTES

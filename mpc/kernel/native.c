@@ -9,7 +9,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "blake2b.h"
 #include "join.h"
 #include "waksman.h"
 
@@ -22,6 +21,10 @@ enum { XOR, AND, MASK };
 enum { GARBLE, EVALUATE };
 enum { SCHEDULE = 11 * sizeof(block) };
 enum { TAPS = 10, SIDE_BY_SIDE = 4, RUN = 64 }; /* of Ferret's code; RUN is the rows at a time */
+
+static const uint64_t BLAKE_IV[8] = {
+    0x6a09e667f3bcc908, 0xbb67ae8584caa73b, 0x3c6ef372fe94f82b, 0xa54ff53a5f1d36f1,
+    0x510e527fade682d1, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b, 0x5be0cd19137e2179};
 
 typedef struct {
     const block *schedule, *delta, *a, *b; /* delta is NULL at the evaluator */
@@ -229,7 +232,8 @@ static PyObject *py_digests(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "iy*y*y*w*n", &level, b, b + 1, b + 2, b + 3, &width)) return NULL;
     const Py_ssize_t count = b[1].len / 8;
     RUN_IF(holds(b + 1, count, 8) && b[2].len == 16 && holds(b + 3, count, width),
-           done = digests(b[0].buf, b[0].len, b[1].buf, count, b[2].buf, b[3].buf, width))
+           done = CALL(digests, b[0].buf, b[0].len, b[1].buf, count, *(block *)b[2].buf, b[3].buf,
+                       width))
     return finish(done, b, 4);
 }
 

@@ -47,6 +47,11 @@
 #define LOW_HALF_TWICE(x) (vec) _mm512_shuffle_epi32((__m512i)(x), 0x44)
 #define LOW_HALVES(x, y) (vec) _mm512_unpacklo_epi64((__m512i)(x), (__m512i)(y))
 #define HIGH_HALVES(x, y) (vec) _mm512_unpackhi_epi64((__m512i)(x), (__m512i)(y))
+/* Store the first byte of each block of four vectors. */
+#define FIRST_WORDS(x) _mm512_permutex2var_epi32((__m512i)(x)[0], \
+    _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 0, 4, 8, 12, 16, 20, 24, 28), (__m512i)(x)[1])
+#define FIRST_BYTES(to, x) _mm_storeu_si128((__m128i *)(to), _mm512_cvtepi32_epi8( \
+    _mm512_mask_blend_epi32(0xff00, FIRST_WORDS(x), FIRST_WORDS((x) + 2))))
 #include "loops.h"
 
 /* FIPS 197 §5.2. With its last word in every column, a last round is SubWord and adds Rcon. */

@@ -22,7 +22,8 @@ from mpc.sharing.rows import Rows
 from mpc.typing import Array
 
 _KEYS_AT_ONCE = 1 << 22
-"""Each batch is one round trip. The owner holds its keys, 64 MB, until the answers come."""
+"""Each batch is one round trip. The owner holds its keys, 64 MB, until the answers come. So much
+memory is mapped afresh each time, and a fast network takes smaller batches."""
 _SWITCHES_IN_CACHE = 1 << 14
 _BYTES_IN_CACHE = 1 << 18
 
@@ -86,7 +87,7 @@ class _Party(ABC):
 
     def __init__(self, ots: Duplex, switches: int) -> None:
         self._ots = ots
-        self._batches = iter(tiles(switches, _KEYS_AT_ONCE))
+        self._batches = iter(tiles(switches, min(_KEYS_AT_ONCE, 4 * ots.channel.network.batch)))
         self._keys = np.empty(0, BLOCK)
         self._done = 0
 
