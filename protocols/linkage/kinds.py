@@ -134,6 +134,10 @@ def is_numeric(kind: str) -> bool:
     return KINDS[kind].compared_by == "digits"
 
 
+WHOLE_ID_BITS = 20
+"""What equal values gain where several exact fields are one id, as a site and a number are."""
+
+
 def is_exact(kind: str) -> bool:
     """Whether values are equal or else no evidence, as ids are."""
     return KINDS[kind].compared_by == "equality"

@@ -51,6 +51,11 @@ class Rules:
     def people_for_fit(self, terms: int) -> int:
         return max(terms + 1, self._scaled(max(50, 10 * terms)))
 
+    @property
+    def people_between_models(self) -> int:
+        """The fewest by whom the people behind two trained models may differ."""
+        return self.people_for_fit(terms=1)
+
     def events_for_fit(self, terms: int) -> int:
         """Of a linked fit. With 3 of 10 people a term, who they are is 9 bits, and a term's
         estimate opens about 7."""

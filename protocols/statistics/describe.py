@@ -150,10 +150,13 @@ class Description(Summary):
 
     def heading(self) -> list[str]:
         meaning = f"A withheld count is below {self.rules.min_cell:,} {self.note}."
-        lines, counts = super().heading(), zip(self.cells, self.figures["count"], strict=True)
-        if any(cell[0] == PEOPLE and n is None and MISSING not in cell for cell, n in counts):
-            lines[0] = lines[0].replace(".", " in the groups that are shown.", 1)
-        return [*lines, *[meaning] * any(self.may_be_large)]
+        return [*super().heading(), *[meaning] * any(self.may_be_large)]
+
+    @property
+    def counts_only_shown(self) -> str:
+        counts = zip(self.cells, self.figures["count"], strict=True)
+        withheld = (cell for cell, n in counts if cell[0] == PEOPLE and n is None)
+        return "groups" if any(MISSING not in cell for cell in withheld) else ""
 
     def _count(self, row: int) -> str:
         return "withheld" if self.may_be_large[row] else self.shown("count", row)

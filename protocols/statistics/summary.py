@@ -57,7 +57,13 @@ class Summary:
     def heading(self) -> list[str]:
         """Lines that say whom it counts."""
         rounding = f" Each count is rounded to {self.rules.round_to:,}." * (self.rules.round_to > 1)
-        return [f"It counts {self.people}.{rounding} {self.remark}".rstrip()]
+        among = self.counts_only_shown and f" in the {self.counts_only_shown} that are shown"
+        return [f"It counts {self.people}{among}.{rounding} {self.remark}".rstrip()]
+
+    @property
+    def counts_only_shown(self) -> str:
+        """If its `people` lack those in withheld cells or groups, the word for those."""
+        return ""
 
     def save(self, path: FilePath) -> None:
         """Write it as CSV."""

@@ -81,8 +81,9 @@ class Table:
 class Counts(Summary):
     """The result of a `Table`. Its `people` are those in the cells that are shown."""
 
-    def heading(self) -> list[str]:
-        return [line.replace(".", " in the cells that are shown.", 1) for line in super().heading()]
+    @property
+    def counts_only_shown(self) -> str:
+        return "cells"
 
     def with_totals(self) -> "Counts":
         """With a row `(all)` for each combination of the other columns' values, and each count as a

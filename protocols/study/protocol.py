@@ -12,9 +12,10 @@ from protocols.schema.column import HOLDERS
 from protocols.statistics import NoFit
 from protocols.study import declaration
 from protocols.study.holding import Holding, in_a_study, read_holding
+from protocols.study.overlap import check_apart, trainees
 from protocols.study.plan import Analysis, Link, Study
 from protocols.study.results import Linkage, Results
-from protocols.study.training import Training, check_apart, trainees
+from protocols.study.training import Training
 
 
 def _own_holding(data: Any, me: str, *, study: Study, stored_links: bool, **_: bool) -> Holding:

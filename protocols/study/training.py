@@ -15,7 +15,7 @@ from protocols.id3 import declaration as id3_declaration
 from protocols.id3 import training as id3_training
 from protocols.id3.options import pooled_min_rows
 from protocols.release import People, Rules, first_that_holds
-from protocols.release.fits import has_rare_class, has_too_few
+from protocols.release.fits import has_rare_class
 from protocols.release.rules import TooFew, check_whole
 from protocols.schema import Column, DraftOptions, Rows, Schema
 from protocols.schema.choices import MAX_BINS
@@ -36,7 +36,7 @@ OPTIONS: dict[str, dict[str, type]] = {
 }
 """Those of each command that a study may give. Both have `max_rows` too."""
 
-_CHECKS = "checks"
+CHECKS = "checks"
 
 
 @dataclass(frozen=True)
@@ -112,11 +112,11 @@ class Training:
             model = boost_declaration.learns(schema, rules, is_linked, **options)
         checks = (
             f"Whether the people who train it have {rules.min_cell:,} of each class that occurs, "
-            f"and differ from those of an earlier model by {_apart(rules):,} or more."
+            f"and differ from those of an earlier model by {rules.people_between_models:,} or more."
         )
         return [
             *model,
-            mpc.Learns(BOTH, checks, by=f"reveal in {_CHECKS}", most=2),
+            mpc.Learns(BOTH, checks, by=f"reveal in {CHECKS}", most=2),
             *bins.learns(frame, numbers, target, rules),
             *measures.learns(len(schema.classes), rules, frame.is_pooled),
         ]
@@ -254,43 +254,10 @@ class Training:
         return replace(target.as_category(), values=schema.classes)
 
 
-def _apart(rules: Rules) -> int:
-    return rules.people_for_fit(terms=1)
-
-
 def _check_classes(people: Frame, target: Series, rules: Rules) -> None:
-    with people.s.section(_CHECKS):
+    with people.s.section(CHECKS):
         if first_that_holds(people.s, has_rare_class(people, target, rules.min_cell)) is not None:
             raise TooFew(
                 f"The training needs two classes, and {rules.min_cell:,} people of each class that "
                 f"occurs{' at each party' * people.is_pooled}."
             )
-
-
-def trainees(where: str | None, training: Training) -> str:
-    """The condition for the people who train an analysis's model."""
-    return f"({where or 'true'}) IS TRUE AND ({training.test or 'false'}) IS NOT TRUE"
-
-
-def check_apart(
-    people: Frame, training: Training, own: str, earlier: Mapping[str, str], rules: Rules
-) -> None:
-    """Refuse a model whose `trainees` are nearly those of an `earlier` one, by its name.
-
-    A model has so many digits that any one person changes it. So two such models would show whether
-    the few who differ are linked, and their values. No difference at all is refused too, unless the
-    conditions are the same, since that would show that those few are not linked.
-    """
-    others = {name: each for name, each in earlier.items() if each != own}
-    if not others:
-        return
-    differing = (people.filter(f"({own}) <> ({each})") for each in others.values())
-    are_few = [has_too_few(training.telling(each), _apart(rules)) for each in differing]
-    with people.s.section(_CHECKS):
-        first = first_that_holds(people.s, *are_few)
-    if first is not None:
-        raise TooFew(
-            f"Its people differ from those who trained {quoted([*others][first])} by fewer than "
-            f"{_apart(rules):,}, and the two models would show those. Give both the same `where` "
-            "and `test`."
-        )

@@ -14,7 +14,7 @@ import numpy as np
 from mpc.typing import Array
 from protocols.linkage import households
 from protocols.linkage.keys import sketches
-from protocols.linkage.kinds import KINDS, is_exact
+from protocols.linkage.kinds import KINDS, WHOLE_ID_BITS, is_exact
 from protocols.linkage.records import Values, are_ids
 
 RARITIES = 4
@@ -23,8 +23,8 @@ _YEAR_BITS, _MONTH_BITS = 6, 10
 _USUAL_CATEGORY, _OTHER_CATEGORY = 10, -4
 """The weights of a category that occurs once, and of two that differ."""
 _MOST_ROWS_OF_AN_ID = 4
-_WHOLE_ID, _OTHER_PART = 20, -32
-"""What an id of several fields gains, and the weight of a part that differs."""
+_OTHER_PART = -32
+"""In an id of several fields, the weight of one that differs."""
 _PAIRS = 1 << 17
 _PRIOR_PAIRS = 2
 """The usual u counts as much as this many pairs that were seen at its level."""
@@ -91,7 +91,7 @@ def fields_of(values: Sequence[Values], kinds: Sequence[str], is_many: bool = Fa
     if not all(map(is_exact, kinds)) or any(v.is_personal for v in values) or not are_ids(values):
         return fields
     is_whole = np.all([each.is_present for each in values], axis=0)
-    fields[0] = replace(fields[0], equal=fields[0].equal + np.int8(_WHOLE_ID) * is_whole)
+    fields[0] = replace(fields[0], equal=fields[0].equal + np.int8(WHOLE_ID_BITS) * is_whole)
     other = np.full(len(is_whole), _OTHER_PART, np.int8)
     return [replace(field, weights=(other, other)) for field in fields]
 

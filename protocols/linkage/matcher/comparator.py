@@ -9,7 +9,7 @@ import mpc
 from mpc.typing import Array
 from protocols.linkage import households
 from protocols.linkage.agreement import CLOSE, COSINES, EQUAL, MISSING, SHORTER, U_BY_STEP
-from protocols.linkage.kinds import is_exact, is_numeric
+from protocols.linkage.kinds import WHOLE_ID_BITS, is_exact, is_numeric
 from protocols.linkage.matcher import outlines
 from protocols.linkage.methods import HOLDERS, Scored
 from protocols.linkage.records import OWN_VALUES
@@ -21,7 +21,7 @@ _IDENTIFYING = 3
 """Rows of one file that are equal in so many fields are one person, and make no value common."""
 _LIKE_STRANGERS = 0.01
 """A field clearly differs at a level that this share of unequal values reach by chance."""
-_FORBIDDEN_BITS, _WHOLE_ID_BITS = -1000, 20
+_FORBIDDEN_BITS = -1000
 _MOST_SINGLE = 4
 """The most people that a value seen once is expected to have, where too few are rare to tell."""
 _SWAP_BITS = 4.0
@@ -230,7 +230,7 @@ class FieldComparator:
                     least[self.are_personal(i, rows, columns)] = CLOSE
                 bits[number, levels[number] < least] = _FORBIDDEN_BITS
         if self._is_one_id:
-            bits[0] += np.where((levels == EQUAL).all(axis=0), _WHOLE_ID_BITS, _FORBIDDEN_BITS)
+            bits[0] += np.where((levels == EQUAL).all(axis=0), WHOLE_ID_BITS, _FORBIDDEN_BITS)
         for place, field in enumerate(self._addresses):
             lost = np.zeros(len(rows))
             for given in self._addresses[:place]:

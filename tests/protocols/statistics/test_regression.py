@@ -1,6 +1,5 @@
-"""Regression against statsmodels, its failures, and what it opens."""
+"""Regression against statsmodels."""
 
-import contextlib
 import math
 
 import numpy as np
@@ -9,14 +8,20 @@ import pytest
 
 import mpc
 import mpc.testing
-from protocols.alignment import AlignedIds
-from protocols.linked import Linked
 from protocols.release import People
 from protocols.schema import DraftOptions
-from protocols.statistics import NoFit, regress
+from protocols.statistics import regress
 from protocols.statistics.regression import glm
+from tests.protocols.statistics.fits import (
+    KINDS,
+    USE,
+    assert_matches,
+    fitted,
+    in_the_clear,
+    model,
+    prepared,
+)
 from tests.protocols.statistics.people import (
-    ALICE,
     assert_close,
     holders,
     people,
@@ -26,57 +31,6 @@ from tests.protocols.statistics.people import (
 from tests.support import data_file
 
 slow = pytest.mark.slow
-USE = ["income", "region", "smoker", "share", "year"]
-KINDS = ["pooled", "linked"]
-
-
-def prepared(frame, kind):
-    """Each party's input, the schema, and the rows of the fit."""
-    if kind == "pooled":
-        tables = pooled(frame, len(frame) * 2 // 5)
-        return tables, schema_of(tables), frame
-    tables, joined = holders(frame, columns=(ALICE, [c for c in frame if c not in ALICE]))
-    return tables, schema_of(tables), joined
-
-
-def model(target, use, **public):
-    family = "binomial" if target in ("ill", "income") else "gaussian"
-    return {"target": target, "use": use, "family": family, **public}
-
-
-def fitted(frame, kind, target, use, runner=mpc.simulate, options=None, **public):
-    inputs, schema, rows = prepared(frame, kind)
-    public = model(target, use, schema=schema, **public)
-    run = runner(regress, **inputs, public=public, options=options)
-    assert run["alice"] == run["bob"]
-    return run["alice"], rows
-
-
-def in_the_clear(fit, rows, use, categorical=()):
-    import statsmodels.api as sm
-
-    rows = rows[[*use, fit.target]].dropna().astype(dict.fromkeys(categorical, str))
-    x = pd.get_dummies(rows[use], prefix_sep="=", dtype=float).assign(**{"(Intercept)": 1.0})
-    x, y = x[list(fit.terms)], rows[fit.target]
-    if fit.event is None:
-        return sm.OLS(y, x).fit(method="qr")
-    return sm.Logit(y.astype(str) == fit.event, x).fit(disp=False, maxiter=100)
-
-
-def assert_matches(fit, rows, use, categorical=()):
-    """Within 1% of a standard error. A small fit may be off by its rounding too."""
-    expected = in_the_clear(fit, rows, use, categorical)
-    found = fit.to_frame().select("estimate", "std_error", "ci_low", "ci_high").to_numpy()
-    wanted = np.column_stack([expected.params, expected.bse, expected.conf_int()])
-    is_fine = fit.people.about >= 100 * len(fit.terms)
-    allowed = 0.01 if is_fine else np.array([1 / 32 + 0.003, 0.01, 0.055, 0.055])
-    assert (abs(found - wanted) / wanted[:, 1:2] < allowed).all()
-    assert fit.people.about == 5 * round(expected.nobs / 5)
-    assert fit.log_likelihood == pytest.approx(expected.llf, abs=0.06)
-    if fit.event:
-        assert fit.events == 5 * round(expected.model.endog.sum() / 5)
-    atol = 0.005 if is_fine else 0.03
-    np.testing.assert_allclose(fit.to_frame()["p_value"], expected.pvalues, atol=atol)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -285,165 +239,3 @@ def test_adult():
     schema = schema_of(tables).adjusted(DraftOptions(number=["capital-gain", "hours-per-week"]))
     fit = mpc.simulate(regress, **tables, public=model("income", use, schema=schema))["bob"]
     assert_matches(fit, frame, use)
-
-
-def only(frame, rows, yes, no):
-    return np.where(frame.index.isin(rows), yes, no)
-
-
-FAILURES = {
-    "copy": (lambda f: 3 * f.income - 7, "pressure", "collinear"),
-    "constant": (lambda f: 0.1, "ill", "is constant"),
-    "same category": (lambda f: f.smoker, "ill", "collinear"),
-    "no rows": (lambda f: only(f, [60, 61, 150], f.share, None), "pressure", "Too few people"),
-    "rare": (lambda f: only(f, range(30, 37), "b", "a"), "pressure", "fewer than 8"),
-    "rare reference": (lambda f: only(f, range(30, 37), "a", "b"), "pressure", "fewer than 8"),
-    "rare number": (lambda f: only(f, range(30, 37), 7, 3), "pressure", "fewer than 8"),
-    "one class": (lambda f: only(f, f.index[f.ill == "no"][::2], "b", "a"), "ill", "of one class"),
-    "exact": (lambda f: f.pressure / 7, "pressure", "almost exactly"),
-    "separated": (lambda f: (f.ill == "yes") + 400 * f.share, "ill", "separate the classes"),
-    "partly": (lambda f: (f.ill == "yes") * (f.index % 3), "ill", "separate the classes"),
-}
-
-
-@slow
-@pytest.mark.parametrize("case", FAILURES)
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_failure_has_its_message(kind, case):
-    column, target, message = FAILURES[case]
-    use = ["x"] if "separate" in message else ["income", "smoker", "x"]
-    with pytest.raises(NoFit, match=message):
-        fitted(people(160).assign(x=column), kind, target, use)
-
-
-@pytest.mark.parametrize(("use", "least"), [(["income"], 50), (USE, 70)])
-def test_a_fit_needs_fifty_people_and_ten_for_each_term(use, least):
-    assert fitted(people(least + 40), "linked", "pressure", use)[0].people.about == least
-    with pytest.raises(NoFit, match=f"Too few people .* needs {least}"):
-        fitted(people(least + 39), "linked", "pressure", use)
-
-
-def test_each_pooled_party_must_bring_the_minimum():
-    frame = people(300)
-    public = model("pressure", ["income"], schema=schema_of(pooled(frame, 50)))
-    assert mpc.simulate(regress, **pooled(frame, 50), public=public)["bob"].people.about == 300
-    for at_alice in (49, 251):
-        with pytest.raises(NoFit, match="needs 50 at each party"):
-            mpc.simulate(regress, **pooled(frame, at_alice), public=public)
-
-
-@pytest.mark.parametrize(("at_alice", "has_fit"), [(0, True), (1, False), (7, False), (8, True)])
-def test_a_pooled_party_has_enough_of_a_category_or_none(at_alice, has_fit):
-    frame = people(200).assign(x=lambda f: only(f, [*range(at_alice), *range(150, 170)], "b", "a"))
-    with contextlib.nullcontext() if has_fit else pytest.raises(NoFit, match="at one party"):
-        assert_matches(*fitted(frame, "pooled", "pressure", ["x"]), ["x"])
-
-
-def test_no_convergence_gives_no_fit():
-    with pytest.raises(NoFit, match="did not converge"):
-        fitted(people(140), "pooled", "ill", ["smoker"], max_steps=2)
-
-
-@slow
-@pytest.mark.parametrize("target", ["pressure", "ill"])
-def test_an_unlinked_extreme_value_is_named(target):
-    frame = people()
-    frame.loc[0, "income"] = 1.234e13
-    with pytest.raises(NoFit, match='"income" has an extreme value'):
-        fitted(frame, "linked", target, ["smoker", "income"])
-
-
-@slow
-@pytest.mark.parametrize("outcome", ["yes", "no"])
-def test_one_extreme_value_is_no_separation(outcome):
-    frame = people(500)
-    frame.loc[100, ["share", "ill"]] = 3.21, outcome
-    assert_matches(*fitted(frame, "pooled", "ill", ["smoker", "share"]), ["smoker", "share"])
-    with pytest.raises(NoFit, match='"share" has an extreme value'):
-        fitted(frame, "linked", "ill", ["smoker", "share"])
-
-
-def views(tables, **public):
-    return mpc.testing.record_views(regress, **tables, public=public)["alice"]
-
-
-@slow
-@pytest.mark.parametrize("target", ["pressure", "ill"])
-def test_traffic_does_not_depend_on_the_overlap(target):
-    """The fits differ, and take equally many steps. Missing values change nothing either."""
-    frame, seen = people(600), []
-    public = model(target, ["smoker", "share"], schema=schema_of(holders(frame)[0]))
-    for start, gaps in ((0, 0), (100, 0), (0, 40)):
-        frame.loc[: gaps - 1, "share"] = None
-        events = views(holders(frame, slice(300), slice(start, start + 300))[0], **public)
-        seen.append([(each.kind, each.step, each.size) for each in events])
-    assert seen[0] == seen[1] == seen[2]
-
-
-@slow
-def test_only_one_status_for_each_step_is_opened_before_the_fit():
-    tables, schema, _ = prepared(people(140), "linked")
-    public = model("ill", ["smoker"], schema=schema)
-    fit = mpc.simulate(regress, **tables, public=public)["alice"]
-    sizes, *opened = [each.value for each in views(tables, **public) if each.kind == "reveal"]
-    assert sizes.tolist() == [120, 120]
-    assert [np.shape(each) for each in opened] == [()] * (3 + fit.steps) + [(2,)] * 2 + [()] * 2
-    assert opened[3 : 3 + fit.steps].count(0) == fit.steps - 1
-
-
-@slow
-def test_a_party_learns_neither_the_other_scale_nor_its_rows():
-    """Each of bob's tables gives the same fit: exact numbers with another unlinked extreme, and in
-    pooled data further rows that lack a value."""
-    frame = people(700).assign(share=lambda f: f.index % 17, pressure=lambda f: f.pressure // 1)
-    cases = []
-    for extreme in (3, -73):
-        frame.loc[699, "share"] = extreme
-        cases.append(holders(frame)[0])
-    public = model("pressure", ["year", "share"], schema=schema_of(cases[0]))
-    mpc.testing.check_leaks(regress, cases, party="alice", public=public)
-    inputs, public["schema"], _ = prepared(frame, "pooled")
-    longer = pd.concat([inputs["bob"], frame.assign(share=None).astype({"share": float})])
-    cases = [inputs, {**inputs, "bob": longer}]
-    mpc.testing.check_leaks(regress, cases, party="alice", public=public)
-
-
-@pytest.mark.parametrize(
-    ("public", "message"),
-    [
-        (model("ill", ["weight"]), "no column"),
-        (model("ill", ["ill"]), "named twice"),
-        (model("ill", []), "at least one"),
-        (model("region", ["year"]), "needs numbers"),
-        (model("income", ["year"]), "needs two classes"),
-        (model("ill", ["year"], family="gamma"), "`family=`"),
-        (model("ill", ["year"], categorical=["share"]), "with `use=` too"),
-    ],
-)
-@pytest.mark.slow
-def test_refusals(public, message):
-    tables = holders(people(60))[0]
-    with pytest.raises(mpc.InputError, match=message):
-        mpc.simulate(regress, **tables, public={"schema": schema_of(tables), **public})
-
-
-def test_inputs_that_do_not_belong_together_are_refused():
-    tables = holders(people(60))[0]
-    public, bob = model("ill", ["year"], schema=schema_of(tables)), tables["bob"]
-    another = AlignedIds("another", bob.alignment.size, bob.alignment.slots)
-    for own, message in [
-        (Linked(bob.source, another, "id"), "different runs"),
-        (Linked(bob.source.assign(id=range(40)), bob.alignment, "id"), "no slot for 40 ids"),
-        (Linked(bob.source.drop(columns="ill"), bob.alignment, "id"), "no column"),
-        (bob.source, "for linked data"),
-    ]:
-        with pytest.raises(mpc.Error, match=message):
-            mpc.simulate(regress, alice=tables["alice"], bob=own, public=public)
-
-
-@pytest.mark.parametrize(("cell", "message"), [("refused", "no number"), ("1e300", "another unit")])
-def test_a_bad_number_is_refused(cell, message):
-    frame = people(100).astype({"share": str})
-    frame.loc[30, "share"] = cell
-    with pytest.raises(mpc.InputError, match=message):
-        fitted(frame, "linked", "pressure", ["share"])
