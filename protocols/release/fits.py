@@ -1,7 +1,8 @@
 """What a fit must rest on, and its estimates, rounded before they are opened."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,20 +36,20 @@ def has_rare_category(
     category either none or enough.
 
     Args:
-        categories: Each is some columns, whose combinations of values are meant.
+        categories: Each is some columns, whose combinations of values are meant. If they come
+            several times, as in `ward * age`, each value has a small fit of so many terms.
         classes: Conditions, such as having the event and not having it.
     """
     is_rare = frame.s.constant(False, mpc.Bit)
     of_class = [frame.where(each) for each in classes]
     for people in of_class:
         is_rare |= has_too_few(people, rules.min_cell)
-    for by in categories:
+    for by, terms in Counter(map(tuple, categories)).items():
+        least, of_a_class = rules.for_category(1 if frame.is_pooled else terms)
         counts = counts_that_matter(Groups(frame, by))
-        is_rare |= (counts.sum(axis=0) == 0).any() | (
-            (counts > 0) & (counts < rules.min_cell)
-        ).any()
+        is_rare |= _has_rare_count(counts, least)
         for people in of_class:
-            is_few = counts_that_matter(Groups(people, by)) < rules.class_in_category
+            is_few = counts_that_matter(Groups(people, by)) < of_a_class
             is_rare |= ((counts > 0) & is_few).any()
     return is_rare
 
@@ -61,16 +62,19 @@ def has_rare_class(frame: Frame, target: Series, least: int) -> mpc.Secret:
     return is_rare
 
 
-def has_few_events(frame: Frame, classes: Sequence[Series], least: int) -> mpc.Secret:
-    """Whether a linked frame has fewer than `least` people of any class.
+def has_rare_number(unusual: Iterable[mpc.Secret], rules: Rules) -> mpc.Secret:
+    """Whether in any column all but a few people have one number. It is a rare category then.
 
-    The estimates give the sums of the terms over a class. If its people are few beside the terms,
-    the holder of those terms can search for the rows that add up to them.
+    Args:
+        unusual: What `count_unusual` gave.
     """
-    has_few = frame.s.constant(False, mpc.Bit)
-    for each in () if frame.is_pooled else classes:
-        has_few |= has_too_few(frame.where(each), least)
-    return has_few
+    return _has_rare_count(mpc.stack(list(unusual), axis=1), rules.min_cell)
+
+
+def _has_rare_count(counts: mpc.Secret, least: int) -> mpc.Secret:
+    """Of `counts_that_matter`. One pooled party may have nobody, if the other has enough."""
+    is_rare: mpc.Secret = (counts.sum(axis=0) == 0).any() | ((counts > 0) & (counts < least)).any()
+    return is_rare
 
 
 def open_log_likelihood(s: mpc.Session, value: Any, events: int) -> float:

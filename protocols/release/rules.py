@@ -61,10 +61,11 @@ class Rules:
         estimate opens about 7."""
         return self._scaled(3 * terms)
 
-    @property
-    def class_in_category(self) -> int:
-        """The fewest people of each class in a category of a fit with two classes."""
-        return self._scaled(5)
+    def for_category(self, terms: int) -> tuple[int, int]:
+        """The fewest people in a category that has so many terms to itself, and of each class."""
+        if terms == 1:
+            return self.min_cell, self._scaled(5)
+        return self._scaled(10 * terms), self.events_for_fit(terms)
 
     def about(self, count: int) -> str:
         """An opened count in a sentence, such as "about 235" or "fewer than 8"."""

@@ -52,18 +52,16 @@ def extreme_values(names: Sequence[str], is_coarse: mpc.Secret) -> dict[str, mpc
     }
 
 
-def outliers(names: Sequence[str], is_outweighed: mpc.Secret) -> dict[str, mpc.Secret]:
-    """For `check`: a message for each column, if one row of it could decide the fit."""
-    return {
-        f"{quoted(name)} has an extreme value, linked or not, which could outweigh all these "
-        "people. The fit would then show that person. Correct it, or use the column's logarithm, "
-        "or cap it with least(…).": holds
-        for name, holds in zip(names, is_outweighed, strict=True)
-    }
+def outlier(name: str) -> str:
+    return (
+        f"{quoted(name)} has an extreme value, which could outweigh all these people. The fit "
+        "would then show that person. Correct it, or use the column's logarithm, or cap it with "
+        "least(…)."
+    )
 
 
 def few_events(least: int, classes: int) -> str:
-    whom = "of each class" if classes == 2 else "with an event"
+    whom = ("whose target is not its commonest number", "with an event", "of each class")[classes]
     return (
         f"A fit of so many terms needs {least:,} people {whom}, or it would show who they are. "
         "Use fewer columns."
@@ -85,12 +83,21 @@ def rare_numbers(rules: Rules) -> str:
     )
 
 
+def lone_rows(rules: Rules) -> str:
+    return (
+        f"Fewer than {rules.min_cell:,} rows of one holder, linked or not, have extreme values or "
+        "set two of its columns apart. The fit would show those people. Correct the values, or "
+        "leave one of the columns out."
+    )
+
+
 def rare_category(rules: Rules, classes: int, is_pooled: bool) -> str:
     whom = "of one class" if classes == 2 else "with an event"
     return (
         f"A category has fewer than {rules.min_cell:,} people"
         + ", in all or at one party" * is_pooled
-        + f", or fewer than {rules.class_in_category:,} {whom}" * bool(classes)
+        + f", or fewer than {rules.for_category(1)[1]:,} {whom}" * bool(classes)
+        + ", or too few for its interactions" * (not is_pooled)
         + ". Which one stays secret. Merge rare categories, or leave their column out. A "
         + "drafted schema may also list an empty `other`, which can be deleted."
     )

@@ -1,22 +1,23 @@
 """A linear, logistic, Poisson or Cox model of a frame: its checks, its fit, and what that opens."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 import mpc
-from protocols.frames import Frame, operations
+from protocols.frames import Frame, Groups, operations
 from protocols.frames.series import Series
 from protocols.release import Rules
 from protocols.release.fits import (
-    has_few_events,
     has_rare_category,
+    has_rare_number,
     has_too_few,
     open_estimates,
     open_log_likelihood,
 )
-from protocols.release.numbers import rest_on_few
+from protocols.release.leverage import has_lone_rows, has_outlier
+from protocols.release.numbers import count_unusual
 from protocols.release.people import about, count_events, count_left_out, count_people
 from protocols.release.rules import check_whole
 from protocols.statistics import declarations, inputs
@@ -194,18 +195,16 @@ class Model:
         people, classes = design.people, self._classes(design)
         too_few = failures.too_few(rules, terms, people.is_pooled)
         rare = failures.rare_category(rules, len(classes), people.is_pooled)
-        events = rules.events_for_fit(len(design.terms))
-        are_alike, are_outweighed = rest_on_few(people, list(design.numbers.values()), rules)
-        failures.check(
-            people.s,
-            {
-                too_few: has_too_few(people, rules.people_for_fit(terms)),
-                rare: has_rare_category(people, design.categories, classes, rules),
-                failures.few_events(events, len(classes)): has_few_events(people, classes, events),
-                failures.rare_numbers(rules): are_alike,
-                **failures.outliers(list(design.numbers), are_outweighed),
-            },
-        )
+        checks = {
+            too_few: has_too_few(people, rules.people_for_fit(terms)),
+            rare: has_rare_category(people, design.categories, classes, rules),
+        }
+        unusual = count_unusual(people, design.numbers)
+        if unusual:
+            checks[failures.rare_numbers(rules)] = has_rare_number(unusual.values(), rules)
+        if not people.is_pooled:
+            checks |= _checks_of_links(design, classes, unusual, rules)
+        failures.check(people.s, checks)
 
     def _open_events(self, design: Design, rules: Rules) -> int | None:
         if self.kind == "poisson":
@@ -220,6 +219,28 @@ class Model:
             return maximize(design.people.s, Cox(design, events), self.max_steps)
         likelihood = Logistic(design) if self.kind == "logistic" else Poisson(design)
         return maximize(design.people.s, likelihood, self.max_steps)
+
+
+def _checks_of_links(
+    design: Design, classes: Sequence[Series], unusual: Mapping[str, mpc.Secret], rules: Rules
+) -> dict[str, mpc.Secret]:
+    """A holder knows its own columns for all who may count, which a pooled party does not.
+
+    The estimates give it their sums over a class, and it could search for a few people who add up
+    to those. Or it could read the other's values off a fit that passes through one of its rows.
+    """
+    people, least = design.people, rules.events_for_fit(len(design.terms))
+    events = [Groups(people.where(each), []).counts() for each in classes]
+    has_few = (mpc.stack(events) if events else unusual[design.outcome]) < least
+    columns = [*design.terms.values(), design.target]
+    return {
+        failures.few_events(least, len(classes)): has_few.any(),
+        **{
+            failures.outlier(name): has_outlier(people, number, unusual[name][0])
+            for name, number in design.numbers.items()
+        },
+        failures.lone_rows(rules): has_lone_rows(people, columns, rules),
+    }
 
 
 def not_two_classes(name: str, values: Sequence[str]) -> mpc.InputError:

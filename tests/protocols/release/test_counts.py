@@ -26,7 +26,7 @@ def test_small_counts_are_withheld_and_others_rounded():
 def test_the_minimums_follow_min_cell():
     def minimums(rules):
         fits = rules.people_for_fit(2), rules.people_for_fit(12)
-        return rules.people_for_mean, *fits, rules.class_in_category
+        return rules.people_for_mean, *fits, rules.for_category(1)[1]
 
     assert minimums(Rules()) == (30, 50, 120, 5)
     assert minimums(Rules(4)) == (15, 25, 60, 3)

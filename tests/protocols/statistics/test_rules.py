@@ -151,6 +151,45 @@ def test_one_odd_row_gives_no_fit_whether_or_not_it_is_linked(
         run(frame, model)
 
 
+@pytest.mark.parametrize(("renal", "has_fit"), [(29, False), pytest.param(30, True, marks=slow)])
+def test_a_category_needs_people_for_each_of_its_own_terms(renal, has_fit):
+    frame = patients().assign(ward=lambda f: np.where(f.index < renal, "renal", "other"))
+    with nullcontext() if has_fit else pytest.raises(NoFit, match="too few for its interactions"):
+        assert len(run(frame, Model("linear", "x ~ ward * age + ward * t")).terms) == 6
+
+
+def test_a_number_that_is_nearly_always_zero_needs_its_events_too():
+    frame = patients().assign(it=lambda f: np.where(f.index < 11, f.t, 0))
+    with pytest.raises(NoFit, match="needs 12 people whose target"):
+        run(frame, Model("linear", "it ~ age + x + visits + I(age ** 2)"))
+
+
+@pytest.mark.parametrize(
+    ("rows", "has_fit"),
+    [([350], False), ([450], False), (range(350, 357), False), (range(350, 358), True)],
+)
+def test_two_columns_that_few_rows_set_apart_give_no_fit(rows, has_fit):
+    frame = patients().assign(treated=lambda f: np.where(f.index.isin(rows), "no", f.hiv))
+    with nullcontext() if has_fit else pytest.raises(NoFit, match="set two of its columns apart"):
+        assert len(run(frame, Model("linear", "age ~ hiv + treated")).terms) == 3
+
+
+def test_several_extreme_values_do_not_hide_each_other():
+    frame = patients()
+    frame.loc[[5, *range(450, 454)], "x"] = 9_412
+    with pytest.raises(NoFit, match="have extreme values"):
+        run(frame, Model("linear", "age ~ x"))
+
+
+@slow
+def test_an_extreme_value_in_a_column_from_both_holders_gives_no_fit():
+    frame = patients()
+    assert run(frame, Model("linear", "t ~ I(x / age)")).people.about == 400
+    frame.loc[5, "x"] = 412
+    with pytest.raises(NoFit, match="has an extreme value"):
+        run(frame, Model("linear", "t ~ I(x / age)"))
+
+
 def test_a_column_from_both_holders_is_judged_by_its_commonest_number():
     with pytest.raises(NoFit, match="differ from all the others"):
         run(patients(), Model("linear", "x ~ it"), derive={"it": "greatest(age + t, 100)"})
