@@ -28,7 +28,8 @@ _SWITCHES, _DISTINCT_SWITCHES = 2.3, 1.3
 """Of a join's permutation, for each key and each bit of their number: with repeats, and without."""
 _STORE, _TAG = 3.75, 8
 """A key of the owner's takes so many cells of the join's store, each with a tag and the value."""
-_START_SECONDS, _KEY_SECONDS, _BYTE_SECONDS = 1.0, 4e-6, 1.5e-6
+_START_SECONDS, _KEY_SECONDS, _BYTE_SECONDS = 1.0, 4e-6, 8e-9
+"""Beside reading the keys, the work is in step with the bytes that it would take on `lan`."""
 
 
 @dataclass(frozen=True)
@@ -87,17 +88,12 @@ class KeysPlan:
             if cut.parts > 1:
                 traffic += round(sought * (result_width + per_ot) * math.log2(cut.parts * cut.cell))
 
-        def add_scoring(pairs: int, width: int) -> None:
-            nonlocal traffic, seconds
-            traffic += pairs * width * per_byte
-            seconds += pairs * width * _BYTE_SECONDS
-
         keys = sum(len(batch.keys) for batch in work.batches) or 1
         pairs = keys * seeker
         for batch in work.batches:
             count, width = len(batch.keys), batch.circuit.row_bytes("owner")
             add_joins(len(batch.tiles), count * seeker, count * owner, width, _SWITCHES)
-            add_scoring(count * seeker, width)
+            traffic += count * seeker * width * per_byte
         if listed := work.shortlist:
             keys, pairs = len(listed.keys), listed.places
             width = (owner + pairs).bit_length() // 8 + 1
@@ -105,7 +101,7 @@ class KeysPlan:
                 add_parts(cut, cut.keys * owner, width, width)
             width = listed.circuit.row_bytes("owner")
             add_parts(listed.fetching, owner, width, _CANDIDATE_BYTES)
-            add_scoring(pairs, width)
+            traffic += pairs * width * per_byte
             traffic += _SMALL_STEPS + pairs * (per_row + keys * per_listing)
         elif work.batches:
             traffic += _SMALL_STEPS + seeker * per_row
@@ -114,7 +110,8 @@ class KeysPlan:
             seconds += sum(sizes) * _KEY_SECONDS
             if (cut := cut_of(work.roles)).parts > 1:
                 traffic += seeker * (4 + per_ot) * math.log2(cut.parts * cut.cell)
-        return cls(sizes, keys, pairs, round(traffic), seconds)
+        on_lan = traffic if network == "lan" else cls.of(settings, sizes, "lan").bytes
+        return cls(sizes, keys, pairs, round(traffic), seconds + on_lan * _BYTE_SECONDS)
 
     def __str__(self) -> str:
         return (

@@ -232,7 +232,7 @@ def _checks_of_links(
     people, least = design.people, rules.events_for_fit(len(design.terms))
     events = [Groups(people.where(each), []).counts() for each in classes]
     has_few = (mpc.stack(events) if events else unusual[design.outcome]) < least
-    columns = [*design.terms.values(), design.target]
+    columns = list({**design.terms, **design.numbers}.values())
     return {
         failures.few_events(least, len(classes)): has_few.any(),
         **{
