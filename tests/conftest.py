@@ -1,5 +1,7 @@
 """The option --force, which runs any tests in the modes of `tests/modes.py`."""
 
+import gc
+
 import pytest
 
 from tests.modes import MODES
@@ -27,3 +29,8 @@ def pytest_configure(config):
 def pytest_runtest_setup(item):
     if item.config.getoption("--force") and item.get_closest_marker("counts"):
         pytest.skip("asserts the engine's own choices, or what they cost")
+
+
+def pytest_collection_finish():
+    """Every full collection of garbage would otherwise go through all tests and libraries."""
+    gc.freeze()

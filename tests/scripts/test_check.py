@@ -6,6 +6,8 @@ import pytest
 
 from tests.scripts.operators import SHORT, site_fixture  # noqa: F401
 
+pytestmark = pytest.mark.slow
+
 
 def test_three_parties_each_reach_both_others(site):
     site.write_parties(matcher=f"127.0.0.1:{site.reserve_port()}")
@@ -16,7 +18,6 @@ def test_three_parties_each_reach_both_others(site):
     assert f"reached at 127.0.0.1:{site.port + 1}" in checks["matcher"].out
 
 
-@pytest.mark.slow
 def test_a_good_link_is_reported_beside_a_closed_port(site):
     closed = f"127.0.0.1:{site.reserve_port()}"
     site.write_parties(matcher=closed)

@@ -11,6 +11,8 @@ import pytest
 from tests.scripts.operators import PROGRAMS, SHORT, site_fixture  # noqa: F401
 from tests.transport.support import PATIENCE, wait_until
 
+pytestmark = pytest.mark.slow
+
 ROLES = [("alice", "bob"), ("bob", "alice")]
 REPORTS = ["alice-cost.json", "bob-cost.json"]
 
@@ -33,7 +35,6 @@ def test_a_killed_peer_is_noticed_long_before_the_timeout(site, victim, other):
     assert site.outputs() == [f"{other}-cost.json"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("victim", "other", "megabytes"), [(*ROLES[0], 0), (*ROLES[1], 40)])
 def test_a_stopped_peer_is_noticed_and_fails_when_it_wakes(site, victim, other, megabytes):
     parties = both_running(site, "--timeout", SHORT, "--set", f"megabytes={megabytes}")
@@ -47,7 +48,6 @@ def test_a_stopped_peer_is_noticed_and_fails_when_it_wakes(site, victim, other, 
 
 
 @pytest.mark.parametrize(("me", "cause"), [("alice", "Nobody dialled"), ("bob", "is closed")])
-@pytest.mark.slow
 def test_a_peer_that_never_comes(site, me, cause):
     party = site.run(me, "total", "--timeout", 1, "-o", "out.json")
     party.ends(3, "did not appear within 1 s", cause, f"127.0.0.1:{site.port}")
@@ -65,7 +65,6 @@ def test_a_key_file_of_another_party(site):
     site.run("alice", "total", "--key", "bob.key").ends(2, "The key file is not alice's")
 
 
-@pytest.mark.slow
 def test_wrong_keys_and_strays_are_turned_away_before_and_during_a_run(site):
     def intrude():
         with socket.create_connection(("127.0.0.1", site.port)) as browser:
@@ -92,7 +91,6 @@ def test_wrong_keys_and_strays_are_turned_away_before_and_during_a_run(site):
     ("victim", "other", "name"),
     [(*ROLES[0], "SIGINT"), (*ROLES[1], "SIGTERM"), (*ROLES[0], "SIGHUP")],
 )
-@pytest.mark.slow
 def test_an_interrupted_party_tells_its_peer_and_keeps_the_old_output(site, victim, other, name):
     (site.folder / f"{victim}.json").write_text("old")
     parties = both_running(site, "--set", "megabytes=1")
@@ -116,7 +114,6 @@ def test_an_exception_in_a_protocol_names_its_line_and_tells_the_peer_nothing(si
     assert "Foggy" not in bob.ends(3, "alice stopped with an error of its own").err
 
 
-@pytest.mark.slow
 def test_a_party_that_computes_alone_past_the_timeout_is_not_taken_for_dead(site):
     """TWOPARTY_ALONE sets the seconds."""
     seconds = int(os.environ.get("TWOPARTY_ALONE", SHORT + 2))
@@ -141,7 +138,6 @@ def test_ctrl_c_in_a_local_run(site):
     assert site.outputs() == []
 
 
-@pytest.mark.slow
 def test_ctrl_c_while_a_local_run_starts_its_parties(site):
     listing = f"/proc/{os.getpid()}/task/{os.getpid()}/children"
     if not os.path.exists(listing):
@@ -164,7 +160,6 @@ def test_the_parties_of_a_local_run_end_with_their_killed_parent(site):
     assert site.outputs() == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "message"),
     [("SIGKILL", "bob's process ended with status -9"), ("SIGSTOP", "bob has been silent")],

@@ -12,6 +12,8 @@ from protocols.trees.tree import Tree
 from tests.scripts.operators import EXAMPLES, TENNIS_SCHEMA, TENNIS_TREE, site_fixture  # noqa: F401
 from tests.transport.support import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def schema(site):
@@ -87,7 +89,6 @@ def local_run(site):
     return run, [int(party.name) for party in parties()]
 
 
-@pytest.mark.slow
 def test_ctrl_c_in_a_local_run(site, local_run):
     run, _ = local_run
     run.signal(signal.SIGINT)
@@ -95,7 +96,6 @@ def test_ctrl_c_in_a_local_run(site, local_run):
     assert site.outputs() == []
 
 
-@pytest.mark.slow
 def test_the_parties_of_a_local_run_end_with_their_killed_parent(site, local_run):
     run, _ = local_run
     os.kill(run.pid, signal.SIGKILL)
@@ -103,7 +103,6 @@ def test_the_parties_of_a_local_run_end_with_their_killed_parent(site, local_run
     assert site.outputs() == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_local_run_loses_a_party(site, local_run, victim):
     run, pids = local_run

@@ -15,6 +15,8 @@ from tests.scripts import programs
 from tests.scripts.operators import PROGRAMS, site_fixture  # noqa: F401
 from transport.keys import Key
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("option", ["-o", "--report"])
 def test_an_unwritable_output_stops_both_parties_before_the_run(site, option):
@@ -36,7 +38,6 @@ def test_an_unwritable_output_stops_both_parties_before_the_run(site, option):
         (["--report", "value.in", "--input", "alice=@value.in"], "would replace a file"),
     ],
 )
-@pytest.mark.slow
 def test_no_key_or_input_is_overwritten(site, words, message):
     (site.folder / "value.in").write_text("1")
     before = {path: path.read_bytes() for path in site.folder.iterdir()}
@@ -102,7 +103,6 @@ def test_only_debug_shows_the_traceback_of_a_bug(monkeypatch, debug):
 
 
 @pytest.mark.parametrize("output", [[], ["-o", "result.json"]])
-@pytest.mark.slow
 def test_a_report_that_fails_after_the_run_does_not_cost_the_result(site, output):
     (site.folder / "reports").mkdir()
     words = ["run", f"{PROGRAMS}:until_told", "--report", "reports/cost.json", *output]

@@ -9,6 +9,8 @@ from protocols.schema.schema import Schema
 from protocols.trees.nodes import Leaf, Split
 from protocols.trees.tree import Tree
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "id3.py"
 SCHEMA = Schema("Play", ("No", "Yes"), (Attribute("Sky", ("Fog", "Rain", "Sun")),))
 TREE = Tree(SCHEMA, Split("Sky", {"Fog": Leaf("No"), "Rain": Leaf("No"), "Sun": Leaf("Yes")}))
@@ -31,7 +33,6 @@ def id3(tmp_path):
     return run
 
 
-@pytest.mark.slow
 def test_two_drafts_merge_into_the_joint_draft(id3, tmp_path):
     told = id3("schema a.csv --target play --min-rows 1 -o a.toml").stderr
     assert all(part in told for part in ('Left out "id"', "Rain, Sun", "The schema is public"))
@@ -74,7 +75,6 @@ def test_predict(id3, tmp_path):
         ("predict tree.json a.csv -o absent/out.csv", "Cannot write"),
     ],
 )
-@pytest.mark.slow
 def test_bad_input_gets_one_line_and_changes_no_file(id3, tmp_path, arguments, message):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     (line,) = id3(arguments, status=2).stderr.splitlines()

@@ -14,6 +14,8 @@ from scripts.linkage.options import Files
 from tests.scripts.linking import FIELDS, ROOT, TRUTH, A, B, finish, invoke, rows, start
 from tests.scripts.linking import party_options_fixture as party_options_fixture
 
+pytestmark = pytest.mark.slow
+
 DATA = ROOT.parent / "shared" / "data" / "linkage"
 ALL_PAIRS = ["--no-matcher", "--method=scored"]
 needs_data = pytest.mark.skipif(not DATA.exists(), reason="the public data is absent")
@@ -24,7 +26,6 @@ def figure(text, name):
 
 
 @pytest.mark.parametrize("mode", [["--matcher"], ["--no-matcher", "--method=scored"]])
-@pytest.mark.slow
 def test_each_holder_names_its_own_columns(tmp_path, mode):
     a, b, out = (tmp_path / name for name in ("a.csv", "b.csv", "out.csv"))
     a.write_text("id,name,born\n=1+1,Müller,1970-01-24\n007,王伟,1988-11-02\n", encoding="utf-8")
@@ -36,7 +37,6 @@ def test_each_holder_names_its_own_columns(tmp_path, mode):
     assert "not compared: 1" in notes
 
 
-@pytest.mark.slow
 def test_each_party_runs_alone(tmp_path, party_options):
     alice, bob, matcher = party_options
     a, b, pairs = (tmp_path / name for name in ("a.csv", "b.csv", "pairs.csv"))
@@ -102,7 +102,6 @@ def test_the_examples_are_what_generate_writes(tmp_path):
     assert "exists" in invoke("generate", tmp_path / "p", status=2)
 
 
-@pytest.mark.slow
 def test_the_experiments_give_six_figures_and_the_times(tmp_path):
     plot = tmp_path / "figures.svg"
     text = invoke("experiments", A, B, TRUTH, *FIELDS[:1], FIELDS[2], "--draws=1", "--plot", plot)
@@ -151,7 +150,6 @@ def test_the_matcher_gives_kinds_alone():
         ([*FIELDS, *ALL_PAIRS, "--block=given+surname+born"], ["unique"]),
     ],
 )
-@pytest.mark.slow
 def test_each_warning_comes_once(options, expected):
     notes = finish(start("run", A, B, *options))[1]
     shown = [line for line in notes.splitlines() if "Warning: " in line]
@@ -173,7 +171,6 @@ def test_the_list_of_pairs_can_go_to_a_pipe():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there the list has no name")
 @pytest.mark.parametrize("files_begun", [1, 2], ids=["matching", "writing"])
-@pytest.mark.slow
 def test_a_killed_run_leaves_no_list_of_pairs(tmp_path, files_begun):
     invoke("generate", tmp_path / "p", "--rows=6000")
     (folder := tmp_path / "out").mkdir()

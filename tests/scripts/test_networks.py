@@ -1,9 +1,13 @@
 """`--network` is a public parameter, whose default with a parties file is wan."""
 
+import pytest
+
 import mpc
 from tests.scripts import programs
 from tests.scripts.operators import site_fixture  # noqa: F401
 from tests.transport.support import PATIENCE
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_default_with_a_parties_file_is_wan(site):

@@ -11,6 +11,8 @@ import pytest
 from tests.scripts.operators import PROGRAMS, site_fixture  # noqa: F401
 from tests.transport.support import PATIENCE, wait_until
 
+pytestmark = pytest.mark.slow
+
 HIDE_CURSOR, SHOW_CURSOR = b"\x1b[?25l", b"\x1b[?25h"
 DESCRIPTION = rb"Waiting for \x1b[31m[/the] file"
 
@@ -45,7 +47,6 @@ class Terminal:
 
 
 @pytest.mark.parametrize("is_interrupted", [False, True])
-@pytest.mark.slow
 def test_a_local_run_shows_bars_and_gives_the_cursor_back(site, is_interrupted):
     terminal = Terminal()
     run = terminal.attach(site.start, "run", f"{PROGRAMS}:until_told")

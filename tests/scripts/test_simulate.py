@@ -3,8 +3,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.scripts.operators import PROGRAMS, site_fixture  # noqa: F401
 from tests.support import command
+
+pytestmark = pytest.mark.slow
 
 WRAPS = ["--input", "alice=65535", "--input", "bob=3"]
 

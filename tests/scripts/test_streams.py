@@ -15,7 +15,10 @@ from mpc.files.parties import save_key
 from tests.scripts.operators import PROGRAMS, site_fixture  # noqa: F401
 from transport.keys import Key
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="paths of descriptors")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="paths of descriptors"),
+]
 
 
 def test_the_result_and_the_report_go_to_the_end_of_a_log(site):

@@ -10,6 +10,8 @@ WARNS = """\
 import warnings
 import mpc
 
+pytestmark = pytest.mark.slow
+
 class Own(UserWarning):
     pass
 

@@ -91,6 +91,7 @@ def test_nearly_all_of_a_group_is_withheld_however_it_is_asked_for():
         assert curve["survival"].is_null().to_list() == [False, True]
 
 
+@slow
 @pytest.mark.parametrize(("event", "by"), [("hiv", []), ("ward = 'other'", ["hiv"])])
 @pytest.mark.parametrize(("without", "is_shown"), [(7, False), (8, True)])
 def test_no_step_of_a_curve_has_nearly_all_whom_the_holder_of_the_times_knows(
