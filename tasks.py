@@ -31,7 +31,8 @@ def install(requirement: str) -> None:
     """Install the clone in place, unless nothing that the build reads has changed."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in BUILD_INPUTS))
     stamp = VENV / f"installed {requirement}.txt"
-    if stamp.exists() and stamp.read_text() == digest.hexdigest():
+    stamps = VENV.glob("installed *") if requirement == "." else [stamp]  # any extra has the core
+    if any(each.exists() and each.read_text() == digest.hexdigest() for each in stamps):
         return
     print("Installing into .venv ...", file=sys.stderr)
     if Path(sys.prefix) != VENV:  # a running Python cannot replace itself

@@ -26,7 +26,7 @@ _NEARLY_ALL = 0.97
 _ROWS_AT_ONCE = 1 << 16
 
 
-def has_outlier(people: Selection, number: Series, unusual: mpc.Secret) -> Any:
+def has_outlier(people: Selection, number: Series, unusual: mpc.Secret, rules: Rules) -> Any:
     """Whether one row's square could be as large as those of all the others together.
 
     Args:
@@ -36,8 +36,9 @@ def has_outlier(people: Selection, number: Series, unusual: mpc.Secret) -> Any:
         spread = spread_of(Groups(people, []).moments(number))
         least, greatest = (floats(replace(number, data=x)) for x in extremes(people, number))
         farthest = np.fmax(greatest - spread.mean, spread.mean - least)
-        return 2 * farthest * farthest > spread.deviation * spread.deviation * spread.people
-    needed = _people_to_outweigh(own_numbers(people, number))
+        squares = spread.deviation * spread.deviation * spread.people
+        return farthest * farthest * (2 * rules.strictness) > squares
+    needed = int(_people_to_outweigh(own_numbers(people, number)) * rules.strictness)
     return unusual < people.s.input(needed, COUNT, owner=str(number.holder), shape=())
 
 

@@ -44,6 +44,11 @@ class Rules:
             check_whole(name, value, 1, _LARGEST)
 
     @property
+    def strictness(self) -> float:
+        """The proportion to which the other minimums fall."""
+        return min(1, self.min_cell / MIN_CELL)
+
+    @property
     def people_for_mean(self) -> int:
         """One person has no deviation, so it is never below 2."""
         return max(2, self._scaled(30))
@@ -75,7 +80,7 @@ class Rules:
 
     def _scaled(self, default: int) -> int:
         if self.min_cell <= MIN_CELL:
-            return math.ceil(default * self.min_cell / MIN_CELL)
+            return math.ceil(default * self.strictness)
         return max(default, self.min_cell)
 
 

@@ -212,7 +212,8 @@ def _tell_summary(summary: Summary, holders: list[str], has_blocks: bool, lists:
         for holder, lost, size in zip(holders, summary.uncovered, summary.sizes, strict=True):
             _tell_uncovered(holder, f"{lost:,} of {size:,}")
     if lists:
-        tell([f"It lists {summary.listed:,}. Keep that list from the holders: it shows vectors."])
+        listed = f"It lists {summary.listed:,} that are close, in which a row may come twice."
+        tell([f"{listed} Keep the list from the holders: its distances give values away."])
 
 
 def _tell_uncovered(holder: str, count: str) -> None:

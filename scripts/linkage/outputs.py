@@ -73,7 +73,9 @@ def write_named_distances(
     """The matcher's list in a run of every role: with ids, and minus the distance as the score."""
     a, b = (pl.Series(r.ids).gather(own.order) for r, own in zip(records, links, strict=True))
     batches = (
-        pl.DataFrame({"a": a.gather(f["a"]), "b": b.gather(f["b"]), "score": 0 - f["distance"]})
+        pl.DataFrame(
+            {"a": a.gather(f["a"]), "b": b.gather(f["b"]), "score": 0 - f["distance"].to_numpy()}
+        )
         for f in _listed(pair_file)
     )
     write_csv(path, batches, _LOCAL)

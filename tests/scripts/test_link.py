@@ -116,6 +116,8 @@ def test_the_paper_s_defaults_link_the_surnames(tmp_path):
     finish(start("run", *files, *options, "-o", out))
     # One draw of the references. The mean of ten is about 0.75.
     assert figure(invoke("evaluate", out, DATA / "surnames-truth.csv"), "recall at") >= 0.72
+    scores = {line.split(",")[2] for line in out.read_text().splitlines()}
+    assert "0.0" in scores and "-0.0" not in scores
 
 
 @needs_data

@@ -6,11 +6,11 @@ import mpc
 from tests.scripts import programs
 from tests.support import command
 
+pytestmark = pytest.mark.slow
+
 WARNS = """\
 import warnings
 import mpc
-
-pytestmark = pytest.mark.slow
 
 class Own(UserWarning):
     pass

@@ -236,7 +236,7 @@ def _checks_of_links(
     return {
         failures.few_events(least, len(classes)): has_few.any(),
         **{
-            failures.outlier(name): has_outlier(people, number, unusual[name][0])
+            failures.outlier(name): has_outlier(people, number, unusual[name][0], rules)
             for name, number in design.numbers.items()
         },
         failures.lone_rows(rules): has_lone_rows(people, columns, rules),

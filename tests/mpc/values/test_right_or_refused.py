@@ -257,6 +257,7 @@ HIDDEN = np.ma.array([1, 2], mask=[0, 1])
         lambda s, x: xlnx(s, x, 100),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*converting a masked element")
 def test_the_hidden_entries_of_a_masked_array_are_never_used(use, value):
     with pytest.raises(mpc.InputError, match=r"masked array|Each addend"):
         both(lambda s: use(s, value), runner=mpc.simulate)
