@@ -114,11 +114,7 @@ def best_candidates(
         listed = _shortlists(s, plan, own, batch, listed, numbering, seed)
     s.progress("Comparing by match keys", steps - 2, steps)
     with s.section("one to one"):
-        listed = [each.ravel() for each in listed]
-        # A key finds a row of the owner's for one of the seeker's at most.
-        order, (rarity, number, is_turned) = best_of_few_claims(
-            s, roles.seeker, listed, len(plan.keys), seed.random("idle claims")
-        )
+        order, (rarity, number, is_turned) = s.checkpoint(_one_to_one, plan, listed, seed)
         slots = numbering.align(rarity != 0, number).slots
         del listed, rarity, number, numbering
     s.progress("Comparing by match keys", steps - 1, steps)
@@ -129,6 +125,14 @@ def best_candidates(
     best = _fetched_and_scored(s, plan, own, rows, places, slots, is_turned, seed)
     s.progress("Comparing by match keys", steps, steps)
     return rows, best
+
+
+def _one_to_one(
+    s: mpc.Session, plan: Shortlist, listed: Sequence[mpc.Secret], seed: Seed
+) -> tuple[Array | None, tuple[mpc.Secret, ...]]:
+    """A key finds a row of the owner's for one of the seeker's at most, which bounds the claims."""
+    claims, random = [each.ravel() for each in listed], seed.random("idle claims")
+    return best_of_few_claims(s, plan.roles.seeker, claims, len(plan.keys), random)
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,6 +7,7 @@ import pytest
 import mpc
 from mpc.testing import record_views
 from protocols.linkage import link_by_keys, load_records
+from protocols.linkage.evaluation.people import generate_people
 from protocols.linkage.keys import claims, ids, parts
 from protocols.linkage.keys.roles import Roles
 
@@ -92,3 +93,29 @@ def test_ids_in_parts_link_as_in_one_join_with_the_same_traffic_whoever_is_in_co
         return [(e.kind, e.step, e.size) for view in views.values() for e in view]
 
     assert sizes(b) == sizes(table([0] * 900))
+
+
+@pytest.mark.slow
+def test_a_resumed_linkage_does_not_settle_its_claims_again(as_if_large, tmp_path, caplog):
+    as_if_large(in_parts=True)
+    fields = ["given:name", "surname:name", "born:date"]
+    a, b = (load_records(each, "id", fields) for each in generate_people(500, 250, seed=0)[:2])
+
+    def run(**options):
+        public = {"settings": a.settings(), "hide_links": True}
+        done = mpc.simulate(link_by_keys, alice=a, bob=b, public=public, options=options)
+        ours, theirs = (done[name].slots[name] for name in ("alice", "bob"))
+        by_slot = {slot: name for name, slot in theirs.items()}
+        links = {name: by_slot[slot] for name, slot in ours.items() if slot in by_slot}
+        return links, done.cost.sections["one to one"].bytes
+
+    def stop(description, *_):
+        if description == "Choosing the links":
+            raise mpc.InputError("stopped")
+
+    links, whole = run()
+    with pytest.raises(mpc.InputError, match="stopped"):
+        run(resume=tmp_path, progress=stop)
+    again, left = run(resume=tmp_path)
+    assert len(links) > 200 and len(again.items() ^ links.items()) <= 4
+    assert left < whole / 10 and "other inputs than before" not in caplog.text
