@@ -141,8 +141,12 @@ def test_after_a_kill_or_a_cut_the_same_command_ends_right(site, inputs, without
     with Relay(site.port, point, strike) as middle:
         parties.update(start(site, work, False, middle, SHORT, options))
         first = {me: party.wait() for me, party in parties.items()}
-    again = [me for me in BOTH if first[me]]
+    # One whose last message may be lost has its outputs, and is told that the other may need it.
+    unsettled = [me for me in BOTH if "both must run again" in parties[me].err]
+    again = [me for me in BOTH if first[me] or (me in unsettled and any(first.values()))]
     assert again or point >= length - 1500
+    for out in (site.folder / f"{me}.out" for me in again if me in unsettled):
+        out.rename(out.with_suffix(".first"))
     if len(again) == 2:
         site.start_together()
     for party in [
@@ -151,6 +155,7 @@ def test_after_a_kill_or_a_cut_the_same_command_ends_right(site, inputs, without
         party.ends(0)
         assert "other inputs than before" not in party.err
     assert results(site.folder, work, BOTH) == right
-    if len(again) != 1:  # One that ends alone cannot know that the other has its outputs.
+    if len(again) == 2 or not (again or unsettled):
+        # One that ends alone cannot know that the other has its outputs.
         assert not [path for path in (site.folder / "kept").rglob("*") if path.is_file()]
     print(f"seed {seed}: {victim} in {work} at {point} of {length}; {again} ran again")

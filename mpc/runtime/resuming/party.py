@@ -88,8 +88,8 @@ def is_settled(journal: Journal) -> bool:
 
 def note_unsettled(journal: Journal) -> None:
     logging.getLogger("twoparty").warning(
-        "Note: the other party did not take its leave, so this is the result that was kept. Empty "
-        "%s once the other has its outputs too.",
+        "Note: the other party did not take its leave, so this is the result that was kept. If it "
+        "has no outputs, both must run again. Once it has, empty %s.",
         journal.folder.path,
     )
 
