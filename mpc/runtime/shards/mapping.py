@@ -8,7 +8,6 @@ An attempt starts only when the one before has a worker at both parties. So at m
 worker, while all the others can finish and free theirs: no numbers of workers can deadlock.
 """
 
-import functools
 import itertools
 import logging
 import os
@@ -75,7 +74,6 @@ class Mapping:
         self._names: list[str] = []
         self._begun: set[int] = set()
         """The shards whose inputs both parties' journals have."""
-        self._checksum = functools.cache(lambda index: checksum((step, shards[index])))
 
     def run(self) -> list[Any]:
         """The results, in the order of the shards."""
@@ -114,13 +112,13 @@ class Mapping:
 
     def _take_kept(self) -> None:
         """With `resume=`, the shards that both parties finished in an earlier run."""
-        pair = self._pair
+        pair, step, shards = self._pair, self._step, self._shards
         if pair.journal is None:
             return
         name = pair.journal.name("map", pair.peer, pair.recorder.path)
-        self._names = [f"{name}: shard {index}" for index in range(len(self._shards))]
+        self._names = [f"{name}: shard {index}" for index in range(len(shards))]
         found, is_unchanged = pair.journal.results(
-            pair.context.backend, self._names, self._checksum
+            pair.context.backend, self._names, lambda index: checksum((step, shards[index]))
         )
         kept = {index: Kept.from_bytes(data) for index, data in found.items()}
         if is_unchanged:
@@ -132,7 +130,7 @@ class Mapping:
         noted = pair.journal.begun(
             pair.context.backend,
             [self._names[index] for index in unfinished],
-            lambda place: self._checksum(unfinished[place]),
+            lambda place: checksum((step, shards[unfinished[place]])),
         )
         self._begun = {unfinished[place] for place in noted}
 
@@ -151,8 +149,8 @@ class Mapping:
     def _start(self, index: int) -> None:
         self._waiting.remove(index)
         number, pair = next(self._numbers), self._pair
-        parcel = parcels.pack((self._step, self._shards[index]), pair.context)
-        inputs = self._checksum(index) if pair.journal else None
+        work = (self._step, self._shards[index])
+        parcel, inputs = parcels.pack(work, pair.context), checksum(work) if pair.journal else None
         if pair.journal and inputs and index not in self._begun:
             pair.journal.begin(self._names[index], inputs)
             self._begun.add(index)
