@@ -41,17 +41,38 @@ def leaky_train(s, rows, *, schema):
 
 
 def repeated_payloads(protocol, tennis):
-    """Messages that are long enough not to repeat by chance, and that two runs share."""
+    """Messages that are long enough not to repeat by chance, and that two runs share. A party's
+    half of a revealed index has only the index's few random bits, however long its type is."""
     runs = [record_views(protocol, **tennis)["alice"] for _ in range(2)]
-    first, second = ({event.digest for event in view if event.size >= 8} for view in runs)
+    first, second = (
+        {each.digest for each in view if each.size >= 8 and not each.step.startswith("reveal")}
+        for view in runs
+    )
     assert len(first) > 100
     return first & second
+
+
+def fixed_payloads(protocol, tennis):
+    """Messages of any length that are the same in 40 runs. One random bit is so at 2⁻³⁹."""
+    runs = (record_views(protocol, **tennis)["alice"] for _ in range(40))
+    return set.intersection(
+        *(
+            {(i, each.step, each.digest) for i, each in enumerate(view) if each.size}
+            for view in runs
+        )
+    )
 
 
 @pytest.mark.slow
 def test_two_runs_differ_in_every_payload(tennis):
     assert not repeated_payloads(train, tennis)
     assert repeated_payloads(leaky_train, tennis)
+
+
+@pytest.mark.slow
+def test_every_message_varies_between_runs(tennis):
+    assert not fixed_payloads(train, tennis)
+    assert fixed_payloads(leaky_train, tennis)
 
 
 @pytest.mark.parametrize("party", ["alice", "bob"])
