@@ -1,18 +1,23 @@
 """A party's own Dask cluster as an executor, and the rules for it.
 
 Its scheduler and workers see all that they are given. So each must be on loopback or use TLS, and a
-job may run only on workers that were checked just before it was sent.
+job may run only on workers that were checked just before it was sent. A worker that is short of
+memory spills results to its disk, so each is encrypted, under a key that only its job holds.
 """
 
 import contextlib
 import ipaddress
 import os
+import pickle  # noqa: TID251 (between a party and its own workers)
 import socket
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
+
+import cloudpickle
+from Crypto.Cipher import AES
 
 from transport.errors import InputError, PeerError
 from transport.parties import Address
@@ -104,7 +109,7 @@ class Cluster(ThreadPoolExecutor):
     def _send(self, job: "_Sealed") -> tuple[Any, list[str]]:
         """Dask's future, and the only workers that may run it."""
         allowed = list(self._checked_workers())
-        return self._client.submit(_apply, job, pure=False, workers=allowed), allowed
+        return self._client.submit(_Sealed.run, job, pure=False, workers=allowed), allowed
 
     def _result(self, job: "_Sealed", future: Any, allowed: list[str]) -> Any:
         with self._failing(self._dask.KilledWorker, self._dask.CancelledError):
@@ -112,12 +117,12 @@ class Cluster(ThreadPoolExecutor):
                 if not self._is_open:
                     raise PeerError("The run has ended.")
                 try:
-                    return future.result(timeout=1)
+                    return job.open(future.result(timeout=1))
                 except TimeoutError:
                     # Dask would wait for ever if the allowed workers have all been replaced.
                     if self._checked_workers().keys().isdisjoint(allowed):
                         future, allowed = self._send(job)
-            return future.result()
+            return job.open(future.result())
 
     def _checked_workers(self) -> dict[str, int]:
         """The threads of each worker there is now. A scheduler on loopback can have some
@@ -143,12 +148,18 @@ class Cluster(ThreadPoolExecutor):
 
 
 class _Sealed:
-    """A job that Dask neither searches for futures nor shows in its logs."""
+    """A job that Dask neither searches for futures nor shows in its logs, and whose result it
+    cannot read."""
 
     def __init__(self, job: tuple[Any, ...]) -> None:
-        self.job = job
+        self._job, self._key = job, os.urandom(32)
 
+    def run(self) -> tuple[bytes, bytes, bytes]:
+        function, args, kwargs = self._job
+        result, nonce = cloudpickle.dumps(function(*args, **kwargs)), os.urandom(12)
+        return nonce, *AES.new(self._key, AES.MODE_GCM, nonce=nonce).encrypt_and_digest(result)
 
-def _apply(sealed: _Sealed) -> Any:
-    function, args, kwargs = sealed.job
-    return function(*args, **kwargs)
+    def open(self, result: tuple[bytes, bytes, bytes]) -> Any:
+        nonce, ciphertext, tag = result
+        cipher = AES.new(self._key, AES.MODE_GCM, nonce=nonce)
+        return pickle.loads(cipher.decrypt_and_verify(ciphertext, tag))

@@ -9,6 +9,7 @@ from protocols.linkage.matcher.workers import workers
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
+zict = pytest.importorskip("zict")
 
 
 @pytest.fixture
@@ -78,3 +79,21 @@ def test_only_loopback_may_go_without_tls(address):
         check_cluster(allowed)
     with pytest.raises(mpc.InputError, match="tls://"):
         check_cluster(address)
+
+
+def test_a_worker_that_is_short_of_memory_spills_nothing_readable(cluster, join, monkeypatch):
+    spilled, write = [], zict.File.__setitem__
+
+    def watch(self, key, frames):
+        spilled.append(b"".join(frames))
+        write(self, key, frames)
+
+    monkeypatch.setattr(zict.File, "__setitem__", watch)
+    memory = "distributed.worker.memory"
+    with dask.config.set({f"{memory}.target": 1e-9, f"{memory}.spill-compression": False}):
+        join("127.0.0.1")
+    cluster.sync(cluster.workers[0].close)
+    with workers(cluster.scheduler_address) as pool:
+        assert pool.submit(bytes.upper, b"a share" * 1000).result(60) == b"A SHARE" * 1000
+    assert spilled
+    assert b"A SHARE" not in b"".join(spilled).upper()
