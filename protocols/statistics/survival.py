@@ -211,9 +211,10 @@ def _sums(
     Tied events are taken one at a time, each with one fewer at risk. Both sums come out the same.
     """
     at_risk = (running * own).sum(axis=1).to_secret(mpc.UInt(rows.bit_length()))
-    # −ln(1 − 1/n) is the mean of 1/n and 1/(n − 1), but for about 1/(6n³).
-    terms = of_numbers_at_risk(s, at_risk, _terms, rows, [[1, -2], [1, 2]], _FRACTION - 1)
-    sums: Any = (own.T[:, None] & is_past.T) @ terms
+    with s.unchecked():  # A curve has each n once, so a sum is below `_NOBODY_LEFT` + ln `rows`.
+        # −ln(1 − 1/n) is the mean of 1/n and 1/(n − 1), but for about 1/(6n³).
+        terms = of_numbers_at_risk(s, at_risk, _terms, rows, [[1, -2], [1, 2]], _FRACTION - 1)
+        sums: Any = (own.T[:, None] & is_past.T) @ terms
     floats = np.ldexp(sums.to_secret().astype(float), -_FRACTION)
     return floats[..., 0], floats[..., 1]
 
