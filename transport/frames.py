@@ -173,12 +173,14 @@ class Frames:
             return error
         if not self.link.is_lost:
             return None
-        if self.link.outage and time.monotonic() - self.heard_at >= timeout:
+        # ZeroMQ counts from when the last frame arrived, which may be a while before it was read.
+        is_silent = time.monotonic() - self.heard_at >= 0.9 * timeout
+        if is_silent and self.link.outage:
             return PeerError(
                 f"{self.name} has been silent for {timeout:g} s. {self.link.outage} Start the run "
                 "again."
             )
-        if time.monotonic() - self.heard_at >= timeout:
+        if is_silent:
             return PeerError(
                 f"{self.name} has been silent for {timeout:g} s and the connection is gone: its "
                 "process is stopped or dead, or the network is down. Start the run again."
