@@ -8,22 +8,21 @@ namespace for each page. In a `console` block, `$` commands run in turn, and `al
 import os
 import re
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 from mpc.files.parties import load_key
 from tests.support import ROOT
+from tests.transport.support import reserved_ports
 
 
 def blocks(text):
     return re.findall(r"^```(\w*)\n(.*?)^```$", text, re.M | re.S)
 
 
-def on_this_machine(text, folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        text = text.replace("alice.example.org:7700", f"127.0.0.1:{probe.getsockname()[1]}")
+def on_this_machine(text, folder, port):
+    text = text.replace("alice.example.org:7700", f"127.0.0.1:{port}")
     return re.sub(
         r"<(\w+)'s public key>", lambda m: load_key(folder / f"{m[1]}.key").public.hex(), text
     )
@@ -57,10 +56,11 @@ def run_page(page, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.syspath_prepend(folder)
     namespace = {"__name__": "page"}
-    for language, text in page:
-        if named := re.match(r"# ([\w-]+\.\w+)\n", text):
-            (folder / named[1]).write_text(on_this_machine(text, folder))
-        elif language == "python":
-            exec(compile(text, "page", "exec"), namespace)
-        elif language == "console":
-            run_console(text, folder)
+    with reserved_ports() as port:
+        for language, text in page:
+            if named := re.match(r"# ([\w-]+\.\w+)\n", text):
+                (folder / named[1]).write_text(on_this_machine(text, folder, port))
+            elif language == "python":
+                exec(compile(text, "page", "exec"), namespace)
+            elif language == "console":
+                run_console(text, folder)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.pages import blocks, run_page
 from tests.support import ROOT
+from tests.transport.support import reserved_ports
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUNNABLE = [
@@ -22,15 +23,23 @@ def test_the_page_runs(page, tmp_path, monkeypatch):
     run_page(blocks(page.read_text("utf-8")), tmp_path, monkeypatch)
 
 
+@pytest.fixture
+def five_ports():
+    with reserved_ports(5) as first:
+        yield range(first, first + 5)
+
+
 @pytest.mark.slow
-def test_millionaires_runs_in_a_jupyter_kernel():
+def test_millionaires_runs_in_a_jupyter_kernel(five_ports):
     from jupyter_client.manager import KernelManager
 
     cell = next(
         text for language, text in blocks(PAGES[0].read_text("utf-8")) if language == "python"
     )
     assert len(cell.splitlines()) <= 10
-    manager, printed = KernelManager(ip="127.0.0.1"), []
+    names = [f"{each}_port" for each in ("shell", "iopub", "stdin", "hb", "control")]
+    ports = dict(zip(names, five_ports, strict=True))
+    manager, printed = KernelManager(ip="127.0.0.1", cache_ports=False, **ports), []
     manager.start_kernel()
     try:
         client = manager.client()

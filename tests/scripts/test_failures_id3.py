@@ -1,5 +1,6 @@
 """`mpc id3 train` in real processes, when things go wrong."""
 
+import contextlib
 import json
 import os
 import random
@@ -81,12 +82,17 @@ def local_run(site):
     run = site.start("id3", "train", *words)
     parent = Path(f"/proc/{run.pid}/task/{run.pid}")
 
-    def parties():
-        children = [Path("/proc", pid) for pid in (parent / "children").read_text().split()]
-        return [c for c in children if any("ZMQ" in f.read_text() for f in c.glob("task/*/comm"))]
+    parties = set()
 
-    wait_until(lambda: len(parties()) == 2, "both parties to open their sockets")
-    return run, [int(party.name) for party in parties()]
+    def have_sockets():
+        with contextlib.suppress(OSError):  # a thread may end while it is looked at
+            for pid in (parent / "children").read_text().split():
+                if any("ZMQ" in f.read_text() for f in Path("/proc", pid).glob("task/*/comm")):
+                    parties.add(int(pid))
+        return len(parties) == 2
+
+    wait_until(have_sockets, "both parties to open their sockets")
+    return run, sorted(parties)
 
 
 def test_ctrl_c_in_a_local_run(site, local_run):

@@ -113,9 +113,12 @@ def test_the_experiments_give_six_figures_and_the_times(tmp_path):
 def test_the_paper_s_defaults_link_the_surnames(tmp_path):
     files, out = [DATA / f"surnames-{part}.csv" for part in "ab"], tmp_path / "out.csv"
     options = ["--id=id", "--field=surname:name", "--method=paper", "--threshold=7"]
-    finish(start("run", *files, *options, "-o", out))
-    # One draw of the references. The mean of ten is about 0.75.
-    assert figure(invoke("evaluate", out, DATA / "surnames-truth.csv"), "recall at") >= 0.72
+    recalls = []
+    for _ in range(5):  # A draw of the references gives about 0.756, with a deviation of 0.016.
+        out.unlink(missing_ok=True)
+        finish(start("run", *files, *options, "-o", out))
+        recalls.append(figure(invoke("evaluate", out, DATA / "surnames-truth.csv"), "recall at"))
+    assert sum(recalls) / 5 >= 0.72
     scores = {line.split(",")[2] for line in out.read_text().splitlines()}
     assert "0.0" in scores and "-0.0" not in scores
 

@@ -62,7 +62,7 @@ class Cutter(tcp.Relay):
 
     def _pump(self, source, sink):
         with contextlib.suppress(OSError):
-            while chunk := source.recv(1 << 18):
+            while chunk := source.recv(1 << 14 if self.seconds_a_byte else 1 << 18):
                 with self._lock:
                     is_struck = bool(self.places) and self.places[0] < self.count + len(chunk)
                     if is_struck:
