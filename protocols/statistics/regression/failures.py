@@ -10,6 +10,10 @@ COLLINEAR = (
     "The columns are collinear: one is constant, follows from the others, or varies too little "
     "beside its size. Leave one out."
 )
+LONE_PEOPLE = (
+    "The columns are collinear, or so but for a few people, whom the fit would show: one category "
+    "follows from the others. Which one stays secret. Leave a column out."
+)
 EXACT = (
     "The target is constant or follows almost exactly from the columns, so there is no error "
     "to estimate. Leave out any column that it was computed from."

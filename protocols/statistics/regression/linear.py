@@ -1,20 +1,21 @@
 """Least squares. It opens one status, and leaves the estimates secret."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from protocols.frames import Groups
-from protocols.frames.moments import moments
-from protocols.frames.series import FRACTION
+from protocols.frames import Frame, Groups
+from protocols.frames.moments import Moments, moments
+from protocols.frames.series import FRACTION, Series
 from protocols.statistics.regression import failures
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.newton import Estimates
-from protocols.statistics.regression.solver import solve
+from protocols.statistics.regression.solver import Solution, solve
 
 
 def least_squares(design: Design) -> Estimates:
-    s, columns = design.people.s, [*design.terms.values(), design.target]
-    sums = moments(design.people, columns)
-    solution = solve(s, sums, np.array([0, *[-FRACTION] * len(columns)]))
+    s, terms = design.people.s, list(design.terms.values())
+    sums, solution = regressed(design.people, terms, design.target)
     is_lost = solution.is_collinear | solution.is_exact
     failures.check(
         s,
@@ -25,6 +26,12 @@ def least_squares(design: Design) -> Estimates:
         },
     )
     people = Groups(design.people, []).counts().astype(float)
-    variances = solution.variances * (solution.residual / (people - len(columns)))
+    variances = solution.variances * (solution.residual / (people - (len(terms) + 1)))
     log_likelihood = people * -0.5 * (np.log(solution.residual / people * (2 * np.pi)) + 1)
     return Estimates(solution.coefficients, variances, log_likelihood, 0)
+
+
+def regressed(people: Frame, terms: Sequence[Series], target: Series) -> tuple[Moments, Solution]:
+    """The target on an intercept and the terms."""
+    sums = moments(people, [*terms, target])
+    return sums, solve(people.s, sums, np.array([0, *[-FRACTION] * (len(terms) + 1)]))
