@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from protocols.schema import Schema
 from protocols.trees import load_model
+from tests.scripts.operators import site_fixture  # noqa: F401
 from tests.support import command
 
 pytestmark = pytest.mark.slow
@@ -46,16 +47,32 @@ def test_probabilities(run, tmp_path, group, option):
     assert (found["prediction"] == (found["probability_true"] > 0.5)).all()
 
 
-def test_linked_columns_from_training_to_bands(tmp_path):
-    def run(line, status=0):
-        return command(*line.split(), cwd=tmp_path, status=status)
-
+@pytest.fixture
+def borrowers(tmp_path):
+    """Alice has the ages of all. Bob has the rest, and lacks the first 100."""
     rng = np.random.default_rng(0)
     age, debt = rng.integers(20, 80, 600), rng.integers(0, 100, 600)
     late = np.where(rng.logistic(size=600) < (debt - age) / 15, "yes", "no")
     rows = pl.DataFrame({"id": np.arange(600) + 1000, "age": age, "debt": debt, "late": late})
     rows.select("id", "age").write_csv(tmp_path / "a.csv")
     rows[100:].drop("age").reverse().write_csv(tmp_path / "b.csv", separator=";")
+    return rows
+
+
+def bands_of(model, borrowers):
+    known = borrowers.with_columns(pl.when(pl.col("id") >= 1100).then("debt"))
+    return (np.digitize(model.predict_proba(known)[:, 1], [0.41, 0.59]) + 1).tolist()
+
+
+def assert_has_auc(file, borrowers, scores):
+    auc = dict(pl.read_csv(file).iter_rows())["auc"]
+    assert abs(auc - roc_auc_score(borrowers["late"][100:] == "yes", scores[100:])) <= 0.0051
+
+
+def test_linked_columns_from_training_to_bands(tmp_path, borrowers):
+    def run(line, status=0):
+        return command(*line.split(), cwd=tmp_path, status=status)
+
     run("link run a.csv b.csv --id id --field id:exact --hide-links -o links.json")
     linked = "a.csv b.csv --linked links.json --id id"
     run(f"boost train {linked} --target late --trees 4 --max-depth 2 -o model.json")
@@ -63,14 +80,36 @@ def test_linked_columns_from_training_to_bands(tmp_path):
     run(f"stats regress {linked} --target late --use age --use debt --family binomial -o fit.csv")
     fit = pl.read_csv(tmp_path / "fit.csv")["estimate"]
     for name, scores in [
-        ("model.json", model.predict_proba(rows)[:, 1]),
-        ("fit.csv", fit[1] * age + fit[2] * debt),
+        ("model.json", model.predict_proba(borrowers)[:, 1]),
+        ("fit.csv", fit[1] * borrowers["age"] + fit[2] * borrowers["debt"]),
     ]:
         assert "AUC 0." in run(f"boost evaluate {name} {linked} -o measures.csv").stdout
-        auc = dict(pl.read_csv(tmp_path / "measures.csv").iter_rows())["auc"]
-        assert abs(auc - roc_auc_score(late[100:] == "yes", scores[100:])) <= 0.0051
+        assert_has_auc(tmp_path / "measures.csv", borrowers, scores)
     run(f"boost predict model.json {linked} --to alice --cuts 0.41,0.59 -o bands.csv")
-    known = rows.with_columns(pl.when(pl.col("id") >= 1100).then("debt"))
-    expected = np.digitize(model.predict_proba(known)[:, 1], [0.41, 0.59]) + 1
-    assert pl.read_csv(tmp_path / "bands.csv")["band"].to_list() == expected.tolist()
+    assert pl.read_csv(tmp_path / "bands.csv")["band"].to_list() == bands_of(model, borrowers)
     assert "--to" in run(f"boost predict model.json {linked} --cuts 0.5", 2).stderr
+
+
+def test_linked_columns_between_two_sites(site, borrowers):
+    def both(line, **more):
+        words = {
+            me: f"{line} {me[0]}.csv --id id {more.get(me, '')}".replace("ME", me).split()
+            for me in ("alice", "bob")
+        }
+        return [each.ends(0) for each in [site.party(me, *words[me]) for me in words]]
+
+    both("link run --field id:exact --hide-links -o ME.json")
+    site.start(*"boost schema a.csv --linked --drop id -o a.toml".split()).ends(0)
+    site.start(*"boost schema b.csv --linked --drop id --target late -o b.toml".split()).ends(0)
+    site.start(*"boost schema a.toml b.toml -o schema.toml".split()).ends(0)
+    both("boost train --linked ME.json --schema schema.toml --trees 4 --max-depth 2 -o ME.model")
+    model = load_model(site.folder / "bob.model")
+    both("boost evaluate ME.model --linked ME.json -o ME-measures.csv")
+    for me in ("alice", "bob"):
+        scores = model.predict_proba(borrowers)[:, 1]
+        assert_has_auc(site.folder / f"{me}-measures.csv", borrowers, scores)
+    before = set(site.folder.iterdir())
+    line = "boost predict ME.model --linked ME.json --to alice --cuts 0.41,0.59"
+    _, bob = both(line, alice="-o bands.csv")
+    assert set(site.folder.iterdir()) - before == {site.folder / "bands.csv"} and not bob.out
+    assert pl.read_csv(site.folder / "bands.csv")["band"].to_list() == bands_of(model, borrowers)
