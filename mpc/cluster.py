@@ -148,8 +148,7 @@ class Cluster(ThreadPoolExecutor):
 
 
 class _Sealed:
-    """A job that Dask neither searches for futures nor shows in its logs, and whose result it
-    cannot read."""
+    """A job that Dask neither searches for futures nor shows in its logs, with its result's key."""
 
     def __init__(self, job: tuple[Any, ...]) -> None:
         self._job, self._key = job, os.urandom(32)

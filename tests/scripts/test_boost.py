@@ -99,9 +99,12 @@ def test_linked_columns_between_two_sites(site, borrowers):
         return [each.ends(0) for each in [site.party(me, *words[me]) for me in words]]
 
     both("link run --field id:exact --hide-links -o ME.json")
-    site.start(*"boost schema a.csv --linked --drop id -o a.toml".split()).ends(0)
-    site.start(*"boost schema b.csv --linked --drop id --target late -o b.toml".split()).ends(0)
-    site.start(*"boost schema a.toml b.toml -o schema.toml".split()).ends(0)
+    for files in (
+        "a.csv --linked --drop id -o a.toml",
+        "b.csv --linked --drop id --target late -o b.toml",
+        "a.toml b.toml -o schema.toml",
+    ):
+        site.start("boost", "schema", *files.split()).ends(0)
     both("boost train --linked ME.json --schema schema.toml --trees 4 --max-depth 2 -o ME.model")
     model = load_model(site.folder / "bob.model")
     both("boost evaluate ME.model --linked ME.json -o ME-measures.csv")
