@@ -317,9 +317,12 @@ class Session(Ignored):
         return step(self, *arguments)
 
     @contextlib.contextmanager
-    def unchecked(self) -> Iterator[None]:
+    def unchecked(self, *, wraps: bool = False) -> Iterator[None]:
         """Promise that nothing in the block overflows, divides by zero or is out of range. No
         element is then marked invalid for that, and the checks cost nothing.
+
+        Args:
+            wraps: Modular arithmetic is meant, so a simulation's overflow check passes it too.
 
         Example:
             with s.unchecked():
@@ -327,7 +330,7 @@ class Session(Ignored):
         """
         with contextlib.ExitStack() as stack:
             for pair in self._pairs.values():
-                stack.enter_context(pair.context.unchecked())
+                stack.enter_context(pair.context.unchecked(wraps=wraps))
             yield
 
     def run_circuit(

@@ -139,13 +139,14 @@ class Context:
             )
 
     @contextlib.contextmanager
-    def unchecked(self) -> Iterator[None]:
-        """For steps that are known to stay in range."""
-        was_checked, self.is_checked = self.is_checked, False
+    def unchecked(self, *, wraps: bool = False) -> Iterator[None]:
+        """For steps that are known to stay in range, or that are meant to wrap."""
+        before = self.is_checked, self.checks_overflow
+        self.is_checked, self.checks_overflow = False, self.checks_overflow and not wraps
         try:
             yield
         finally:
-            self.is_checked = was_checked
+            self.is_checked, self.checks_overflow = before
 
     def allow_rearranging(self) -> None:
         """Indexing, reshaping and reducing need whole arrays, which a fused function lacks."""

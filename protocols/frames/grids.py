@@ -66,13 +66,12 @@ class Grid:
 
     def times(self, s: mpc.Session, factors: mpc.Shares, rows: slice) -> mpc.Shares:
         """The steps of some rows, times one shared integer or times one for each row."""
-        steps, type = self.steps[rows], mpc.UInt(self.bits)
+        steps, owner = self.steps[rows], str(self.owner)
         if isinstance(steps, mpc.Secret):
             product: mpc.Shares = factors * steps
             return product
-        owner = str(self.owner)
         if not factors.ndim:
-            return s.matmul(steps[:, None], factors[None], type, owner=owner, shape=(len(steps), 1))
+            return self.outer(s, factors[None], rows)[:, 0]
         # The owner multiplies its own share. The other's is the slope of a line through 0.
         line = np.column_stack([np.zeros_like(factors.local), factors.local])
         crossed = s.evaluate_polynomial(
@@ -83,6 +82,15 @@ class Grid:
         )
         both = crossed.local + factors.local * steps.astype(np.uint64)
         return s.shares(both, bits=factors.bits + self.bits)
+
+    def outer(self, s: mpc.Session, factors: mpc.Shares, rows: slice) -> mpc.Shares:
+        """The steps of some rows, each times a vector of shared integers."""
+        steps, factors = self.steps[rows, None], factors[None]
+        if isinstance(steps, mpc.Secret):
+            product: mpc.Shares = factors * steps
+            return product
+        type = mpc.UInt(self.bits)
+        return s.matmul(steps, factors, type, owner=str(self.owner), shape=steps.shape)
 
     def dot(self, s: mpc.Session, numbers: mpc.Shares, rows: slice) -> mpc.Shares:
         """The steps of some rows @ `numbers`, modulo `WIDE`.

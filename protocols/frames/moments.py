@@ -32,8 +32,9 @@ from protocols.frames.sharding import sum_rows, total
 
 ROWS_AT_ONCE = 1 << 14
 """A sum over so many rows of a number of 48 bits fits the fast ring, with two bits to spare."""
+BITS = 28
+"""Of a number in the `moments` of linked people."""
 
-_BITS = 28
 _LIMB = 36
 """A product of two numbers is cut into parts of so many bits, which add up over 2^27 slots."""
 _ENTRIES_AT_ONCE = 1 << 21
@@ -69,7 +70,7 @@ def moments(people: Selection, columns: Sequence[Series]) -> Moments:
             return _pooled(people, columns)
         if not (people.hidden_condition or any(each.is_hidden or each.fetched for each in every)):
             return _of_private_columns(people, columns)
-        [block] = blocks(people, columns, _BITS)
+        [block] = blocks(people, columns, BITS)
         sums = sum_rows(s, _counted_sums, [block], sums_bytes(block.grids))
         return in_units(sums, block.grids)
 
@@ -122,7 +123,7 @@ def _of_private_columns(people: Selection, columns: Sequence[Series]) -> Moments
     who fails its conditions. It multiplies two of its own itself, which saves most of the OTs."""
     s, layout = people.s, people.layout
     assert isinstance(layout, Layout)
-    own = [OwnGrid.of(people, each, _BITS) for each in columns]
+    own = [OwnGrid.of(people, each, BITS) for each in columns]
     grids = [
         grid.entered(s, str(each.holder), layout.by_slot(grid.steps))
         for grid, each in zip(own, columns, strict=True)
@@ -181,7 +182,7 @@ def _cross_products(
         parts = []
         for rows in mpc.tiles(len(passes), _ENTRIES_AT_ONCE // (grid.bits + len(steps))):
             s.progress(f"Sums across the holders, column {number}", rows.stop, len(passes))
-            theirs = s.shares(np.transpose([each[rows] for each in steps]), bits=_BITS + 1)
+            theirs = s.shares(np.transpose([each[rows] for each in steps]), bits=BITS + 1)
             parts.append(grid.dot(s, theirs, rows))
         sums.append(total(parts))
     stacked: mpc.Shares = mpc.stack(sums)

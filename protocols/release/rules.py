@@ -61,12 +61,6 @@ class Rules:
         """The fewest by whom the people behind two trained models may differ."""
         return self.people_for_fit(terms=1)
 
-    @property
-    def people_apart(self) -> float:
-        """Of a linked fit: more than so many must set a category apart from the other columns. Two
-        categories of the least size are worth half of `min_cell`, and must pass."""
-        return self.min_cell * 3 / 8
-
     def events_for_fit(self, terms: int) -> int:
         """Of a linked fit. With 3 of 10 people a term, who they are is 9 bits, and a term's
         estimate opens about 7."""

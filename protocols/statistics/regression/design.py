@@ -28,8 +28,6 @@ class Design:
     """For the first term of each category, the value that it is compared with."""
     categories: Sequence[Sequence[Series]]
     """The columns whose values, or combinations of values, each need a minimum of people."""
-    indicators: Sequence[Series]
-    """The terms that list two values, but for interactions."""
     outcome: str
     target: Series
     exposure: Series | None = None
@@ -52,7 +50,7 @@ class Design:
         columns = {each: _column(frame, each) for each in formula.factors}
         listed = {frozenset(term) for term in ((), *formula.terms)}
         terms: dict[str, Series] = {}
-        references, categories, indicators = {}, [], []
+        references, categories = {}, []
         for term in formula.terms:
             parts = [
                 _parts(each, columns[each], frozenset(term) - {each} in listed) for each in term
@@ -69,8 +67,6 @@ class Design:
                 )
             if listing_values := [columns[each] for each in term if columns[each].values]:
                 categories.append(listing_values)
-            if len(term) == 1 and listing_values:
-                indicators += list(parts[0].values())
             if len(term) == 1 and columns[term[0]].type == "category":
                 [left_out] = _parts(term[0], columns[term[0]], False).keys() - parts[0].keys()
                 references[next(iter(parts[0]))] = left_out
@@ -80,18 +76,7 @@ class Design:
             people = people.where(frame.apply(operations.is_positive, exposure))
         if time is not None:
             people = people.where(frame.apply(operations.is_not_negative, time))
-        return cls(
-            people,
-            terms,
-            references,
-            categories,
-            indicators,
-            outcome,
-            target,
-            exposure,
-            time,
-            strata,
-        )
+        return cls(people, terms, references, categories, outcome, target, exposure, time, strata)
 
     @property
     def numbers(self) -> dict[str, Series]:

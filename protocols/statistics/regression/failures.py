@@ -7,12 +7,8 @@ from protocols.release import Rules, first_that_holds
 from protocols.tables.text import quoted
 
 COLLINEAR = (
-    "The columns are collinear: one is constant, follows from the others, or varies too little "
-    "beside its size. Leave one out."
-)
-LONE_PEOPLE = (
-    "The columns are collinear, or so but for a few people, whom the fit would show: one category "
-    "follows from the others. Which one stays secret. Leave a column out."
+    "The columns are collinear: one is constant, varies too little beside its size, or follows "
+    "from the others, perhaps but for one person whom the fit would show. Leave one out."
 )
 EXACT = (
     "The target is constant or follows almost exactly from the columns, so there is no error "

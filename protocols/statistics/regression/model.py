@@ -1,12 +1,12 @@
 """A linear, logistic, Poisson or Cox model of a frame: its checks, its fit, and what that opens."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 import mpc
-from protocols.frames import Frame, operations
+from protocols.frames import Frame, Groups, operations
 from protocols.frames.series import Series
 from protocols.release import Rules
 from protocols.release.fits import (
@@ -16,6 +16,7 @@ from protocols.release.fits import (
     open_estimates,
     open_log_likelihood,
 )
+from protocols.release.leverage import has_lone_rows, has_outlier
 from protocols.release.numbers import count_unusual
 from protocols.release.people import about, count_events, count_left_out, count_people
 from protocols.release.rules import check_whole
@@ -26,8 +27,7 @@ from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.fit import Fit, Kind
 from protocols.statistics.regression.formula import Formula
 from protocols.statistics.regression.glm import Logistic, Poisson, total_events
-from protocols.statistics.regression.linear import least_squares
-from protocols.statistics.regression.links import checks_of_links
+from protocols.statistics.regression.linear import check_terms, least_squares
 from protocols.statistics.regression.newton import Estimates, maximize
 from protocols.statistics.risk_sets import most_events
 from protocols.tables.text import counted, listing, quoted
@@ -89,7 +89,7 @@ class Model:
         )
         whom = f"people with all values{', of events' * bool(steps)} and of people left out"
         return [
-            declarations.both(status, "status", 2 + steps),
+            declarations.both(status, "status", 2 + steps + (self.kind == "poisson")),
             declarations.both(fit, "rounding", 2 * terms + 1),
             declarations.people(rules, whom, 3),
             *[declarations.ORDERS] * (self.kind == "cox"),
@@ -101,7 +101,7 @@ class Model:
         self._check_minimums(design, len(terms), rules)
         people, events = count_people(design.people, rules), self._open_events(design, rules)
         with s.unchecked():  # The likelihoods bound their own numbers.
-            found = self._estimates(design, most_events(events, rules))
+            found = self._estimates(design, most_events(events, rules), rules)
         at_least = max(people.about or 0, rules.people_for_fit(len(terms)))
         with s.section("rounding"):
             estimates, errors = open_estimates(s, found.values, found.variances, at_least)
@@ -203,7 +203,7 @@ class Model:
         if unusual:
             checks[failures.rare_numbers(rules)] = has_rare_number(unusual.values(), rules)
         if not people.is_pooled:
-            checks |= checks_of_links(design, classes, unusual, rules)
+            checks |= _checks_of_links(design, classes, unusual, rules)
         failures.check(people.s, checks)
 
     def _open_events(self, design: Design, rules: Rules) -> int | None:
@@ -212,13 +212,38 @@ class Model:
                 return about(design.people.s, total_events(design), rules)
         return None if self.kind == "linear" else count_events(design.people, design.target, rules)
 
-    def _estimates(self, design: Design, events: int) -> Estimates:
+    def _estimates(self, design: Design, events: int, rules: Rules) -> Estimates:
         if self.kind == "linear":
-            return least_squares(design)
+            return least_squares(design, rules)
+        # In a logistic fit, a person who alone decides an estimate separates the classes.
+        if self.kind != "logistic" and not design.people.is_pooled:
+            check_terms(design, rules)
         if self.kind == "cox":
             return maximize(design.people.s, Cox(design, events), self.max_steps)
         likelihood = Logistic(design) if self.kind == "logistic" else Poisson(design)
         return maximize(design.people.s, likelihood, self.max_steps)
+
+
+def _checks_of_links(
+    design: Design, classes: Sequence[Series], unusual: Mapping[str, mpc.Secret], rules: Rules
+) -> dict[str, mpc.Secret]:
+    """A holder knows its own columns for all who may count, which a pooled party does not.
+
+    The estimates give it their sums over a class, and it could search for a few people who add up
+    to those. Or it could read the other's values off a fit that passes through one of its rows.
+    """
+    people, least = design.people, rules.events_for_fit(len(design.terms))
+    events = [Groups(people.where(each), []).counts() for each in classes]
+    has_few = (mpc.stack(events) if events else unusual[design.outcome]) < least
+    columns = list({**design.terms, **design.numbers}.values())
+    return {
+        failures.few_events(least, len(classes)): has_few.any(),
+        **{
+            failures.outlier(name): has_outlier(people, number, unusual[name][0], rules)
+            for name, number in design.numbers.items()
+        },
+        failures.lone_rows(rules): has_lone_rows(people, columns, rules),
+    }
 
 
 def not_two_classes(name: str, values: Sequence[str]) -> mpc.InputError:

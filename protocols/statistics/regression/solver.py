@@ -12,6 +12,7 @@ For M = [[XᵀWX, XᵀWy], [·, yᵀWy]]:
 above the column's rounding errors, the columns count as collinear.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,8 @@ class Solution:
     is_collinear: mpc.Secret
     is_exact: mpc.Secret
     """Whether the target is collinear with the terms."""
+    whitening: Callable[[], Any]
+    """Gives Rᵀ for the terms alone. Each row weights them, and those sums are orthonormal."""
 
 
 def solve(s: mpc.Session, moments: Moments, exponents: Array) -> Solution:
@@ -58,7 +61,7 @@ def solve(s: mpc.Session, moments: Moments, exponents: Array) -> Solution:
     """
     with s.section("solving"):
         matrix, shifts = _equilibrated(moments.matrix)
-        pivots, last, squares = _factor(s, matrix)
+        pivots, last, squares, columns = _factor(s, matrix)
         inverse = np.ldexp(squares.astype(float), -_FRACTION - _COARSE - 2 * shifts)
         noise = moments.noise.to_secret(_MOMENT).astype(float)
         is_lost = (squares >> _FRACTION + _COARSE + _CONDITION != 0) | (inverse * noise > 1)
@@ -73,7 +76,18 @@ def solve(s: mpc.Session, moments: Moments, exponents: Array) -> Solution:
             explained=np.ldexp((total - pivots[-1]).astype(float), 2 * units[-1] - _FRACTION),
             is_collinear=is_flat[:-1].any() | is_lost[0].any(),
             is_exact=is_flat[-1] | is_lost[1].any(),
+            whitening=lambda: _triangle(columns[:-1], -units[:-1] - _FRACTION),
         )
+
+
+def _triangle(rows: list[mpc.Secret], exponents: mpc.Secret) -> Any:
+    """A lower triangle of floats, with each column times a power of two."""
+    size, entries = len(rows), mpc.concatenate(rows)
+    i, j = np.tril_indices(size)
+    places = np.full((size, size), len(i))
+    places[i, j] = np.arange(len(i))
+    floats: Any = np.ldexp(entries.astype(float), exponents[j])
+    return mpc.concatenate([floats, (entries[:1] & 0).astype(float)])[places]
 
 
 def _cut(x: mpc.Shares, bits: int, type: mpc.Type) -> mpc.Secret:
@@ -107,21 +121,25 @@ def _inverse_root(pivot: mpc.Secret) -> mpc.Secret:
     return inverse.view(mpc.Int(_ROOT.bits))
 
 
-def _factor(s: mpc.Session, matrix: mpc.Shares) -> tuple[mpc.Secret, mpc.Secret, mpc.Secret]:
-    """The pivots; −β; and the sums of squares of R's rows, without and with its last column."""
+def _factor(
+    s: mpc.Session, matrix: mpc.Shares
+) -> tuple[mpc.Secret, mpc.Secret, mpc.Secret, list[mpc.Secret]]:
+    """The pivots; −β; the sums of squares of R's rows, without and with its last column; and its
+    columns down to the diagonal."""
     size = len(matrix)
     identity = s.shares(np.zeros((size, size), int), modulus=WIDE) + np.eye(size, dtype=object) * (
         1 << 2 * _FRACTION
     )
     work = mpc.concatenate([matrix, identity])
-    pivots, squares = [], [s.shares(np.zeros(size, int), modulus=WIDE)]
+    pivots, columns, squares = [], [], [s.shares(np.zeros(size, int), modulus=WIDE)]
     for j in range(size):
         rows = np.arange(j, size + j + 1)  # the column is 0 in the identity's later rows
         column = work[rows, j]
         pivots.append(_cut(column[0], _FRACTION, _FACTOR))
         entries = _cut(column * _inverse_root(pivots[-1]), 2 * _FRACTION, _ENTRY)
         shared = entries.to_shares(WIDE)
-        coarse = entries[-j - 1 :] >> _FRACTION - _COARSE
+        columns.append(entries[-j - 1 :])
+        coarse = columns[-1] >> _FRACTION - _COARSE
         coarse = coarse.astype(mpc.Int(_ENTRY.bits - _FRACTION + _COARSE))
         squares.append(squares[-1].at[: j + 1].add(shared[-j - 1 :] * coarse))
         if j < size - 1:
@@ -133,4 +151,5 @@ def _factor(s: mpc.Session, matrix: mpc.Shares) -> tuple[mpc.Secret, mpc.Secret,
         mpc.stack(pivots),
         last,
         mpc.stack(squares[-2:]).to_secret(mpc.UInt(2 * _ENTRY.bits - 56)),
+        columns,
     )

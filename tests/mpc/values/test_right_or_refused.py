@@ -109,6 +109,19 @@ def test_the_overflow_check_finds_what_depends_on_the_data(name):
         checked(lambda s: OVERFLOWS[name](s))
 
 
+@pytest.mark.parametrize("wraps", [False, True])
+def test_the_overflow_check_passes_only_a_block_that_is_meant_to_wrap(wraps):
+    def program(s):
+        x = s.constant(200, UInt(8))
+        with s.unchecked(wraps=wraps):
+            twice = x + x
+        assert s.reveal(twice) == 144
+        return x * x
+
+    with pytest.raises(mpc.InputError, match=r"the result of `\*`" if wraps else r"`\+`"):
+        checked(program)
+
+
 def test_the_overflow_check_lets_undefined_results_and_split_shares_pass():
     def program(s):
         x = s.constant([0, -1, 4], Fixed(16, 8))

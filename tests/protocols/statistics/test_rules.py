@@ -175,46 +175,6 @@ def test_two_columns_that_few_rows_set_apart_give_no_fit(rows, has_fit):
         assert len(run(frame, Model("linear", "age ~ hiv + treated")).terms) == 3
 
 
-@pytest.mark.parametrize(
-    ("linked", "has_fit"), [(0, False), (1, False), (3, False), pytest.param(4, True, marks=slow)]
-)
-@pytest.mark.parametrize(
-    "model",
-    [
-        Model("linear", "age ~ hiv + treated"),
-        pytest.param(Model("poisson", "age ~ x + stage + treated"), marks=slow),
-        pytest.param(Model("cox", "hiv + treated", time="t", event="visits > 1"), marks=slow),
-    ],
-)
-def test_categories_that_few_linked_people_set_apart_give_no_fit(model, linked, has_fit):
-    """Twenty more of bob's rows do so, which alice lacks. Two stages together are `hiv`."""
-    frame = patients()
-    is_untreated = frame.index.isin([*range(350, 350 + linked), *range(430, 450)])
-    frame["treated"] = np.where(is_untreated, "no", frame.hiv)
-    frame["stage"] = np.where(frame.hiv == "no", "none", np.where(frame.index % 2, "I", "II"))
-    with nullcontext() if has_fit else pytest.raises(NoFit, match="but for a few people"):
-        assert run(frame, model).people.about == 400
-
-
-@pytest.mark.parametrize(("differ", "has_fit"), [(1, False), pytest.param(4, True, marks=slow)])
-def test_a_category_that_both_holders_record_nearly_alike_gives_no_fit(differ, has_fit):
-    frame = patients().assign(dialysis=lambda f: np.where(f.index < 40 + differ, "yes", "no"))
-    with nullcontext() if has_fit else pytest.raises(NoFit, match="but for a few people"):
-        assert len(run(frame, Model("linear", "x ~ ward + dialysis")).terms) == 3
-
-
-@slow
-def test_two_categories_of_the_least_size_can_be_compared():
-    frame = patients().assign(ward=lambda f: np.select([f.index < 8, f.index < 16], [*"ab"], "c"))
-    assert len(run(frame, Model("linear", "x ~ C(ward, 'a') + hiv")).terms) == 4
-
-
-@slow
-def test_a_category_that_a_formula_writes_in_two_ways_is_not_set_against_itself():
-    model = Model("linear", "x ~ hiv + C(visits > 2) + I(visits > 2):age")
-    assert len(run(patients(), model).terms) == 5
-
-
 def test_several_extreme_values_do_not_hide_each_other():
     frame = patients()
     frame.loc[[5, *range(450, 454)], "x"] = 9_412

@@ -1,0 +1,62 @@
+"""Whether least squares would pass through one linked person. It opens nothing.
+
+A person's hat value, or leverage, is xᵀ(XᵀX)⁻¹x: the weight of their own target in their fitted
+value. It is 1 if a term follows from the others for everyone else, as `dose` may from `arm`. An
+estimate then gives that target away. No holder can judge this on its own rows, nor can XᵀX show it.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+import mpc
+from protocols.frames.grids import Block, blocks
+from protocols.frames.moments import BITS
+from protocols.frames.sharding import map_rows
+from protocols.statistics.regression.design import Design
+from protocols.statistics.regression.newton import as_coefficients
+from protocols.statistics.regression.predictor import STEP_FRACTION, for_steps
+
+_HIGHEST = 0.9
+"""An ordinary fit of 50 people can have 0.5."""
+_MODULUS = 4 << STEP_FRACTION
+"""A whitened term of anyone who counts is from −1 to 1, however often its sum wraps on the way."""
+_KEPT = 8
+"""Of its bits after the point."""
+_SQUARES = np.r_[0 : 2 << _KEPT, -2 << _KEPT : 0] ** 2
+"""By the remainder of a whitened term."""
+_ENTRIES_AT_ONCE = 1 << 17
+
+
+def has_lone_person(design: Design, whitening: Any) -> mpc.Secret:
+    """Whether anyone's hat value is nearly 1.
+
+    Args:
+        whitening: That of the design's `moments`. A hat value is the squared length of its
+            product with a person's row.
+    """
+    s, [block] = design.people.s, blocks(design.people, list(design.terms.values()), BITS)
+    with s.section("hat values"), s.unchecked(wraps=True):
+        weights = for_steps(as_coefficients(whitening), block.grids)
+        step = functools.partial(_of_rows, weights=weights.to_shares(_MODULUS))
+        row_bytes = len(weights) * (500 + 4 * sum(each.bits for each in block.grids))
+        has_one: mpc.Secret = mpc.stack(map_rows(s, step, [block], row_bytes)).any()
+    return has_one
+
+
+def _of_rows(s: mpc.Session, block: Block, *, weights: mpc.Shares) -> mpc.Secret:
+    found = []
+    for rows in mpc.tiles(len(block), _ENTRIES_AT_ONCE // len(weights)):
+        s.progress("Hat values", rows.stop, len(block))
+        counts = block.counts[rows]
+        own = np.tile(weights[:, 0].local, (len(counts), 1))
+        for term, grid in enumerate(block.grids, 1):
+            own[:, term:] += grid.outer(s, weights[term:, term], rows).local
+        # Each party drops the low bits of its own shares, which is off by one unit at most.
+        own = own % _MODULUS >> STEP_FRACTION - _KEPT
+        whitened = s.shares(own, modulus=len(_SQUARES)).to_secret(mpc.UInt(_KEPT + 2))
+        hat_values = mpc.lookup(_SQUARES, whitened, modulus=1 << 32).sum(axis=1)
+        found.append((counts & (hat_values > int(_HIGHEST * 4**_KEPT))).any())
+    has_one: mpc.Secret = mpc.stack(found).any()
+    return has_one
