@@ -33,7 +33,7 @@ from protocols.frames.sharding import sum_rows, total
 ROWS_AT_ONCE = 1 << 14
 """A sum over so many rows of a number of 48 bits fits the fast ring, with two bits to spare."""
 BITS = 28
-"""Of a number in the `moments` of linked people."""
+"""The most of a number in the `moments` of linked people."""
 
 _LIMB = 36
 """A product of two numbers is cut into parts of so many bits, which add up over 2^27 slots."""
@@ -62,15 +62,16 @@ class Moments:
         return Moments(self.matrix + other.matrix, self.noise + other.noise, is_coarse)
 
 
-def moments(people: Selection, columns: Sequence[Series]) -> Moments:
-    """XᵀX over the people who count, none of whom may have a NULL in `columns`."""
+def moments(people: Selection, columns: Sequence[Series], bits: int = BITS) -> Moments:
+    """XᵀX over the people who count, none of whom may have a NULL in `columns`. A linked number is
+    kept to `bits` bits of its range."""
     s, every = people.s, [*columns, *people.private_conditions.values()]
     with s.section("moments"):
         if people.is_pooled:
             return _pooled(people, columns)
         if not (people.hidden_condition or any(each.is_hidden or each.fetched for each in every)):
-            return _of_private_columns(people, columns)
-        [block] = blocks(people, columns, BITS)
+            return _of_private_columns(people, columns, bits)
+        [block] = blocks(people, columns, bits)
         sums = sum_rows(s, _counted_sums, [block], sums_bytes(block.grids))
         return in_units(sums, block.grids)
 
@@ -118,12 +119,12 @@ def own_moments(numbers: Array) -> Array:
     return np.asarray(np.frompyfunc(round, 1, 1)(sums))
 
 
-def _of_private_columns(people: Selection, columns: Sequence[Series]) -> Moments:
+def _of_private_columns(people: Selection, columns: Sequence[Series], most_bits: int) -> Moments:
     """Sums over the slots, where each holder has its own columns in the clear, and 0 for anyone
     who fails its conditions. It multiplies two of its own itself, which saves most of the OTs."""
     s, layout = people.s, people.layout
     assert isinstance(layout, Layout)
-    own = [OwnGrid.of(people, each, BITS) for each in columns]
+    own = [OwnGrid.of(people, each, most_bits) for each in columns]
     grids = [
         grid.entered(s, str(each.holder), layout.by_slot(grid.steps))
         for grid, each in zip(own, columns, strict=True)

@@ -7,8 +7,13 @@ from protocols.release import Rules, first_that_holds
 from protocols.tables.text import quoted
 
 COLLINEAR = (
-    "The columns are collinear: one is constant, varies too little beside its size, or follows "
-    "from the others, perhaps but for one person whom the fit would show. Leave one out."
+    "The columns are collinear: one is constant, follows from the others, or varies too little "
+    "beside its size. Leave one out."
+)
+COLLINEAR_OR_LONE = (
+    "The columns are collinear, or so but for one person, whom the fit would show. A column is "
+    "constant, follows from the others, or varies too little beside its size or beside an extreme "
+    "value. Leave it out, or name that value with `missing=`, or cap it with least(…)."
 )
 EXACT = (
     "The target is constant or follows almost exactly from the columns, so there is no error "

@@ -12,7 +12,6 @@ import numpy as np
 
 import mpc
 from protocols.frames.grids import Block, blocks
-from protocols.frames.moments import BITS
 from protocols.frames.sharding import map_rows
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.newton import as_coefficients
@@ -29,14 +28,15 @@ _SQUARES = np.r_[0 : 2 << _KEPT, -2 << _KEPT : 0] ** 2
 _ENTRIES_AT_ONCE = 1 << 17
 
 
-def has_lone_person(design: Design, whitening: Any) -> mpc.Secret:
+def has_lone_person(design: Design, whitening: Any, bits: int) -> mpc.Secret:
     """Whether anyone's hat value is nearly 1.
 
     Args:
         whitening: That of the design's `moments`. A hat value is the squared length of its
             product with a person's row.
+        bits: Those of a number in the moments.
     """
-    s, [block] = design.people.s, blocks(design.people, list(design.terms.values()), BITS)
+    s, [block] = design.people.s, blocks(design.people, list(design.terms.values()), bits)
     with s.section("hat values"), s.unchecked(wraps=True):
         weights = for_steps(as_coefficients(whitening), block.grids)
         step = functools.partial(_of_rows, weights=weights.to_shares(_MODULUS))

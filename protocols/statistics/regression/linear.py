@@ -4,7 +4,7 @@ import numpy as np
 
 import mpc
 from protocols.frames import Groups
-from protocols.frames.moments import Moments, moments
+from protocols.frames.moments import BITS, Moments, moments
 from protocols.frames.series import FRACTION, Series, condition
 from protocols.release import Rules
 from protocols.statistics.regression import failures
@@ -15,13 +15,13 @@ from protocols.statistics.regression.solver import Solution, solve
 
 
 def least_squares(design: Design, rules: Rules) -> Estimates:
-    sums, solution = _regressed(design, design.target)
+    sums, solution = _regressed(design, design.target, BITS)
     is_lost = solution.is_collinear | solution.is_exact
     failures.check(
         design.people.s,
         {
             **failures.extreme_values([*design.terms, design.outcome], sums.is_coarse & is_lost),
-            failures.COLLINEAR: _is_collinear(design, solution, rules),
+            **_collinearity(design, solution, BITS, rules),
             failures.EXACT: solution.is_exact,
         },
     )
@@ -31,27 +31,37 @@ def least_squares(design: Design, rules: Rules) -> Estimates:
     return Estimates(solution.coefficients, variances, log_likelihood, 0)
 
 
-def check_terms(design: Design, rules: Rules) -> None:
-    """Refuse the terms that a linear fit would refuse, for a model of another kind."""
-    sums, solution = _regressed(design, design.people.placed(condition(np.False_)))
+def check_terms(design: Design, bits: int, rules: Rules) -> None:
+    """Refuse the terms that a linear fit would refuse for one person's sake, in a model of another
+    kind that keeps so many `bits` of a number."""
+    if not _needs_hat_values(design, rules):
+        return
+    sums, solution = _regressed(design, design.people.placed(condition(np.False_)), bits)
     is_spoilt = sums.is_coarse[:-1] & solution.is_collinear
     failures.check(
         design.people.s,
         {
             **failures.extreme_values(list(design.terms), is_spoilt),
-            failures.COLLINEAR: _is_collinear(design, solution, rules),
+            **_collinearity(design, solution, bits, rules),
         },
     )
 
 
-def _regressed(design: Design, target: Series) -> tuple[Moments, Solution]:
+def _regressed(design: Design, target: Series, bits: int) -> tuple[Moments, Solution]:
     columns = [*design.terms.values(), target]
-    sums = moments(design.people, columns)
+    sums = moments(design.people, columns, bits)
     return sums, solve(design.people.s, sums, np.array([0, *[-FRACTION] * len(columns)]))
 
 
-def _is_collinear(design: Design, solution: Solution, rules: Rules) -> mpc.Secret:
-    """Or so but for one linked person. One failure for both does not say whether there is one."""
-    if design.people.is_pooled or rules.min_cell == 1:
-        return solution.is_collinear
-    return solution.is_collinear | has_lone_person(design, solution.whitening())
+def _needs_hat_values(design: Design, rules: Rules) -> bool:
+    return not design.people.is_pooled and rules.min_cell > 1
+
+
+def _collinearity(
+    design: Design, solution: Solution, bits: int, rules: Rules
+) -> dict[str, mpc.Secret]:
+    """It is one failure whether nobody sets the terms apart, or one linked person."""
+    if not _needs_hat_values(design, rules):
+        return {failures.COLLINEAR: solution.is_collinear}
+    is_lone = has_lone_person(design, solution.whitening(), bits)
+    return {failures.COLLINEAR_OR_LONE: solution.is_collinear | is_lone}

@@ -21,12 +21,10 @@ from protocols.release.numbers import count_unusual
 from protocols.release.people import about, count_events, count_left_out, count_people
 from protocols.release.rules import check_whole
 from protocols.statistics import declarations, inputs
-from protocols.statistics.regression import failures
-from protocols.statistics.regression.cox import Cox
+from protocols.statistics.regression import cox, failures, glm
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.fit import Fit, Kind
 from protocols.statistics.regression.formula import Formula
-from protocols.statistics.regression.glm import Logistic, Poisson, total_events
 from protocols.statistics.regression.linear import check_terms, least_squares
 from protocols.statistics.regression.newton import Estimates, maximize
 from protocols.statistics.risk_sets import most_events
@@ -209,18 +207,16 @@ class Model:
     def _open_events(self, design: Design, rules: Rules) -> int | None:
         if self.kind == "poisson":
             with design.people.s.section("people"):
-                return about(design.people.s, total_events(design), rules)
+                return about(design.people.s, glm.total_events(design), rules)
         return None if self.kind == "linear" else count_events(design.people, design.target, rules)
 
     def _estimates(self, design: Design, events: int, rules: Rules) -> Estimates:
         if self.kind == "linear":
             return least_squares(design, rules)
-        # In a logistic fit, a person who alone decides an estimate separates the classes.
-        if self.kind != "logistic" and not design.people.is_pooled:
-            check_terms(design, rules)
+        check_terms(design, cox.BITS if self.kind == "cox" else glm.BITS, rules)
         if self.kind == "cox":
-            return maximize(design.people.s, Cox(design, events), self.max_steps)
-        likelihood = Logistic(design) if self.kind == "logistic" else Poisson(design)
+            return maximize(design.people.s, cox.Cox(design, events), self.max_steps)
+        likelihood = glm.Logistic(design) if self.kind == "logistic" else glm.Poisson(design)
         return maximize(design.people.s, likelihood, self.max_steps)
 
 

@@ -41,8 +41,8 @@ def test_only_one_status_for_each_step_is_opened_before_the_fit():
     fit = mpc.simulate(regress, **tables, public=public)["alice"]
     sizes, *opened = [each.value for each in views(tables, **public) if each.kind == "reveal"]
     assert sizes.tolist() == [120, 120]
-    assert [np.shape(each) for each in opened] == [()] * (3 + fit.steps) + [(2,)] * 2 + [()] * 2
-    assert opened[3 : 3 + fit.steps].count(0) == fit.steps - 1
+    assert [np.shape(each) for each in opened] == [()] * (4 + fit.steps) + [(2,)] * 2 + [()] * 2
+    assert opened[4 : 4 + fit.steps].count(0) == fit.steps - 1
 
 
 @slow

@@ -55,6 +55,7 @@ def outcome(has_fit):
         pytest.param(Model("linear", "x ~ sex * ill + both"), marks=slow),
         pytest.param(Model("linear", "x ~ given + dose"), marks=slow),
         pytest.param(Model("linear", "x ~ age + I(given + dose) + arm"), marks=slow),
+        pytest.param(Model("logistic", "ill ~ given + dose"), marks=slow),
         pytest.param(Model("poisson", "visits ~ age + ill + treated"), marks=slow),
         pytest.param(Model("cox", "given + dose", time="t", event="visits > 2"), marks=slow),
     ],
@@ -66,9 +67,29 @@ def test_terms_that_one_linked_person_sets_apart_give_no_fit(model, deviants):
 
 
 @slow
-def test_in_a_logistic_fit_that_person_separates_the_classes():
-    with pytest.raises(NoFit, match="separate the classes"):
-        fit(patients(1), Model("logistic", "sex ~ arm + dose"))
+def test_a_logistic_fit_does_not_show_that_person_s_class():
+    """The noise keeps the classes from being separated, and the sign of `dose` would tell."""
+    frame = patients(1)
+    frame["dose"] += np.random.default_rng(1).normal(0, 0.003, len(frame)).round(3)
+    with outcome(False):
+        fit(frame, Model("logistic", "ill ~ given + dose"))
+
+
+@slow
+def test_a_code_in_many_rows_of_which_one_is_linked_gives_no_fit():
+    frame = patients(0)
+    frame.loc[[0, *range(LINKED, LINKED + 12)], "x"] = 999
+    with pytest.raises(NoFit, match="beside an extreme value"):
+        fit(frame, Model("linear", "age ~ x"))
+
+
+@slow
+def test_a_column_that_is_too_coarse_for_a_cox_model_is_named():
+    frame = patients(0)
+    frame["dose"] = frame.x + np.random.default_rng(1).normal(0, 1, len(frame))
+    frame.loc[LINKED : LINKED + 15, "x"] = 4e6
+    with pytest.raises(NoFit, match='"x" has an extreme value'):
+        fit(frame, Model("cox", "x + dose", time="t", event="visits > 2"))
 
 
 @slow
@@ -103,6 +124,7 @@ def test_that_person_is_found_in_any_shard(row, monkeypatch):
     [
         Model("linear", "x ~ year * ill + age + I(age ** 2)"),
         Model("linear", "x ~ year + I(year ** 2) + arm"),
+        Model("logistic", "I(visits > 3) ~ year * ill + age"),
         Model("poisson", "visits ~ year * ill + arm"),
         Model("cox", "age * ill + sex", time="t", event="visits > 2"),
     ],
