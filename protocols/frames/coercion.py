@@ -150,7 +150,15 @@ def aligned(x: Series, is_used: Any) -> tuple[Series, Any]:
     Any other has the k of 0. The exponent is as private or as hidden as the floats.
     """
     data = np.where(is_used, x.data, 0.0)
-    exponent = np.maximum(np.frexp(np.max(abs(data)))[1] - 53, -FRACTION)
+    exponent = np.maximum(_greatest_exponent(data) - 53, -FRACTION)
     exact = Exact(Fraction(1), 1 << 53)
     whole = np.nan_to_num(cast(np.ldexp(data, -exponent), exact.type))
     return replace(x, data=whole, exact=exact, fetched=None), exponent
+
+
+def _greatest_exponent(data: Any) -> Any:
+    """As `np.frexp` counts it. A circuit compares only the 11 bits that hold it."""
+    if not isinstance(data, mpc.Secret):
+        return np.frexp(np.max(abs(data)))[1]
+    biased = (data.view(mpc.UInt(64)) >> 52).astype(mpc.UInt(11))
+    return biased.max().astype(mpc.Int(16)) - 1022
