@@ -209,7 +209,13 @@ def _filling(offsets: mpc.Secret, length: mpc.Secret, bits: int) -> mpc.Secret:
 
 
 def linked_grids(people: Selection, columns: Sequence[Series], bits: int) -> list[Grid]:
-    """A grid for each column, by the rows of a linked frame."""
+    """A grid for each column, by the rows of a linked frame. Each is made only once."""
+    new = [each for each in dict.fromkeys(columns) if (each, bits) not in people.grids]
+    people.grids.update(zip([(x, bits) for x in new], _new_grids(people, new, bits), strict=True))
+    return [people.grids[each, bits] for each in columns]
+
+
+def _new_grids(people: Selection, columns: Sequence[Series], bits: int) -> list[Grid]:
     layout = people.layout
     assert isinstance(layout, Layout)
     private = [each for each in columns if not (each.is_hidden or each.fetched)]

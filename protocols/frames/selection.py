@@ -32,6 +32,8 @@ class Selection:
     is_filtered: bool = False
     """Whether a user's condition has chosen them."""
     _copies: Copies = field(default_factory=Copies, compare=False)
+    grids: dict[tuple[Series, int], Any] = field(default_factory=dict, compare=False, init=False)
+    """Those made for just these people, by their column and bits."""
 
     @property
     def s(self) -> mpc.Session:

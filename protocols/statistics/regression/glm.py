@@ -21,14 +21,15 @@ from protocols.frames.sharding import map_rows, total
 from protocols.statistics.regression import curves, failures
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.newton import Derivatives, as_coefficients, rough_maximum
-from protocols.statistics.regression.predictor import COEFFICIENT, LINEAR, Predictor
+from protocols.statistics.regression.predictor import COEFFICIENT, LARGEST, LINEAR, Predictor
+from protocols.statistics.regression.solver import Solution
 
 BITS = 24
 """Of a number. A fit pays for each of them in every step."""
 _ROW_BYTES = 2_500
 """What a row costs in a step beside its sums."""
-_MANY_ROWS, _SAMPLE, _SAMPLE_STEPS = 80_000, 32, 5
-"""From so many rows on, a logistic fit takes its first steps on every 32nd."""
+_MANY_ROWS, _SAMPLE, _SAMPLE_STEPS = 80_000, 32, 4
+"""From so many rows on, a logistic fit takes its next steps on every 32nd."""
 
 
 class Fitted(NamedTuple):
@@ -39,7 +40,7 @@ class Fitted(NamedTuple):
     log_likelihood: Callable[[], Any]
 
 
-Fit = Callable[[mpc.Session, Block, slice, Predictor | None], Fitted]
+Fit = Callable[[mpc.Session, Block, slice, Predictor], Fitted]
 """A model's fitted values in some rows. It goes to the workers, and so holds no rows itself."""
 
 
@@ -95,14 +96,14 @@ class _Model:
     def _log_likelihood(self, of_rows: Any) -> Any:
         return of_rows
 
-    def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
-        raise NotImplementedError
+    def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor:
+        return Predictor(self._s, coefficients, self._terms(block))
 
 
 def _of_rows(
     s: mpc.Session,
     block: Block,
-    predictor: Predictor | None,
+    predictor: Predictor,
     *,
     fit: Fit,
     terms: int,
@@ -127,33 +128,27 @@ def _evaluated(_: mpc.Session, log_likelihoods: Sequence[Callable[[], Any]]) -> 
 
 
 class Logistic(_Model):
-    """A `Likelihood`. The design's target is a condition: whether a person has the event."""
+    """A `Likelihood`. The design's target is a condition: whether a person has the event.
+
+    Args:
+        linear: The target's least squares. Newton's first step from 0 is 4 times those of y − 1/2.
+    """
 
     overshoots = False
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, linear: Solution) -> None:
         super().__init__(design, [design.target], (curves.FRACTION, curves.WEIGHT_FRACTION))
-        self._zeros, self._fit = self.start, self._fitted
+        first = as_coefficients(4 * (linear.coefficients - np.eye(len(self.start))[0] / 2))
+        is_sound = ~linear.is_collinear & (self.bound(first) < LARGEST)
+        self.start, self._fit = mpc.where(is_sound, first, self.start), self._fitted
         if sum(len(each.counts) for each in self._blocks) >= _MANY_ROWS:
             sample = copy.copy(self)
             sample._blocks = [each[::_SAMPLE] for each in self._blocks]
             self.start = rough_maximum(self._s, sample, _SAMPLE_STEPS)
 
-    def _predictor(self, coefficients: mpc.Secret, block: Block) -> Predictor | None:
-        """None where every η is 0."""
-        are_zero = coefficients is self._zeros
-        return None if are_zero else Predictor(self._s, coefficients, self._terms(block))
-
     @staticmethod
-    def _fitted(s: mpc.Session, block: Block, rows: slice, predictor: Predictor | None) -> Fitted:
+    def _fitted(s: mpc.Session, block: Block, rows: slice, predictor: Predictor) -> Fitted:
         counts, is_event = block.counts[rows], block.grids[-1].condition(s, rows)
-        if predictor is None:
-            used, events = counts.to_shares(), (counts & is_event).to_shares()
-            return Fitted(
-                (2 * events - used) * (1 << curves.FRACTION - 1),
-                used * (1 << curves.WEIGHT_FRACTION - 2),
-                lambda: curves.total([used.sum()], 0) * -np.log(2),
-            )
         linear = predictor.of(rows)
         is_low = linear < 0
         sizes = linear ^ (linear >> LINEAR.bits - 1)  # one unit short for a negative η, and free
@@ -212,9 +207,8 @@ class Poisson(_Model):
 
     @classmethod
     def _fitted(
-        cls, exponent: Any, s: mpc.Session, block: Block, rows: slice, predictor: Predictor | None
+        cls, exponent: Any, s: mpc.Session, block: Block, rows: slice, predictor: Predictor
     ) -> Fitted:
-        assert predictor
         counts, target = block.counts[rows], block.grids[-1]
         sizes = -predictor.of(rows)
         fitted = curves.Place(sizes, counts).decay()

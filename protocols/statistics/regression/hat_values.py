@@ -19,12 +19,11 @@ from protocols.statistics.regression.predictor import STEP_FRACTION, for_steps
 
 _HIGHEST = 0.9
 """An ordinary fit of 50 people can have 0.5."""
-_MODULUS = 4 << STEP_FRACTION
-"""A whitened term of anyone who counts is from −1 to 1, however often its sum wraps on the way."""
+_SPARE = 12
+"""The bits of a weight after the point, beyond those of the steps that it multiplies."""
 _KEPT = 8
-"""Of its bits after the point."""
-_SQUARES = np.r_[0 : 2 << _KEPT, -2 << _KEPT : 0] ** 2
-"""By the remainder of a whitened term."""
+"""The bits of a whitened term after the point. For anyone who counts it is from −1 to 1, however
+often its sum wraps on the way."""
 _ENTRIES_AT_ONCE = 1 << 17
 
 
@@ -39,7 +38,9 @@ def has_lone_person(design: Design, whitening: Any, bits: int) -> mpc.Secret:
     s, [block] = design.people.s, blocks(design.people, list(design.terms.values()), bits)
     with s.section("hat values"), s.unchecked(wraps=True):
         weights = for_steps(as_coefficients(whitening), block.grids)
-        step = functools.partial(_of_rows, weights=weights.to_shares(_MODULUS))
+        fraction = bits + _SPARE
+        shared = (weights >> STEP_FRACTION - fraction).to_shares(4 << fraction)
+        step = functools.partial(_of_rows, weights=shared)
         row_bytes = len(weights) * (500 + 4 * sum(each.bits for each in block.grids))
         has_one: mpc.Secret = mpc.stack(map_rows(s, step, [block], row_bytes)).any()
     return has_one
@@ -54,9 +55,9 @@ def _of_rows(s: mpc.Session, block: Block, *, weights: mpc.Shares) -> mpc.Secret
         for term, grid in enumerate(block.grids, 1):
             own[:, term:] += grid.outer(s, weights[term:, term], rows).local
         # Each party drops the low bits of its own shares, which is off by one unit at most.
-        own = own % _MODULUS >> STEP_FRACTION - _KEPT
-        whitened = s.shares(own, modulus=len(_SQUARES)).to_secret(mpc.UInt(_KEPT + 2))
-        hat_values = mpc.lookup(_SQUARES, whitened, modulus=1 << 32).sum(axis=1)
+        own = own % weights.modulus // (weights.modulus >> _KEPT + 2)
+        whitened = s.shares(own, modulus=4 << _KEPT).to_secret(mpc.Int(_KEPT + 2))
+        hat_values = (whitened.to_shares(4 << 2 * _KEPT) * whitened).sum(axis=1)
         found.append((counts & (hat_values > int(_HIGHEST * 4**_KEPT))).any())
     has_one: mpc.Secret = mpc.stack(found).any()
     return has_one

@@ -34,17 +34,18 @@ def least_squares(design: Design, rules: Rules) -> Estimates:
 def check_terms(design: Design, bits: int, rules: Rules) -> None:
     """Refuse the terms that a linear fit would refuse for one person's sake, in a model of another
     kind that keeps so many `bits` of a number."""
-    if not _needs_hat_values(design, rules):
-        return
-    sums, solution = _regressed(design, design.people.placed(condition(np.False_)), bits)
-    is_spoilt = sums.is_coarse[:-1] & solution.is_collinear
-    failures.check(
-        design.people.s,
-        {
-            **failures.extreme_values(list(design.terms), is_spoilt),
-            **_collinearity(design, solution, bits, rules),
-        },
-    )
+    if _needs_hat_values(design, rules):
+        checked_solution(design, design.people.placed(condition(np.False_)), bits, rules)
+
+
+def checked_solution(design: Design, target: Series, bits: int, rules: Rules) -> Solution:
+    """`check_terms`, with the least squares of a target, which cost little more."""
+    sums, solution = _regressed(design, target, bits)
+    if _needs_hat_values(design, rules):
+        is_spoilt = sums.is_coarse[:-1] & solution.is_collinear
+        stops = failures.extreme_values(list(design.terms), is_spoilt)
+        failures.check(design.people.s, stops | _collinearity(design, solution, bits, rules))
+    return solution
 
 
 def _regressed(design: Design, target: Series, bits: int) -> tuple[Moments, Solution]:

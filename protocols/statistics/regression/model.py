@@ -25,8 +25,8 @@ from protocols.statistics.regression import cox, failures, glm
 from protocols.statistics.regression.design import Design
 from protocols.statistics.regression.fit import Fit, Kind
 from protocols.statistics.regression.formula import Formula
-from protocols.statistics.regression.linear import check_terms, least_squares
-from protocols.statistics.regression.newton import Estimates, maximize
+from protocols.statistics.regression.linear import check_terms, checked_solution, least_squares
+from protocols.statistics.regression.newton import Estimates, Likelihood, maximize
 from protocols.statistics.risk_sets import most_events
 from protocols.tables.text import counted, listing, quoted
 
@@ -213,10 +213,16 @@ class Model:
     def _estimates(self, design: Design, events: int, rules: Rules) -> Estimates:
         if self.kind == "linear":
             return least_squares(design, rules)
-        check_terms(design, cox.BITS if self.kind == "cox" else glm.BITS, rules)
-        if self.kind == "cox":
-            return maximize(design.people.s, cox.Cox(design, events), self.max_steps)
-        likelihood = glm.Logistic(design) if self.kind == "logistic" else glm.Poisson(design)
+        likelihood: Likelihood
+        if self.kind == "logistic":
+            linear = checked_solution(design, design.target, glm.BITS, rules)
+            likelihood = glm.Logistic(design, linear)
+        elif self.kind == "poisson":
+            check_terms(design, glm.BITS, rules)
+            likelihood = glm.Poisson(design)
+        else:
+            check_terms(design, cox.BITS, rules)
+            likelihood = cox.Cox(design, events)
         return maximize(design.people.s, likelihood, self.max_steps)
 
 

@@ -80,8 +80,10 @@ def test_a_pooled_party_has_enough_of_a_category_or_none(at_alice, has_fit):
 
 
 def test_no_convergence_gives_no_fit():
+    frame = people(600)
+    frame.loc[frame.index % 5 > 0, "ill"] = "no"
     with pytest.raises(NoFit, match="did not converge"):
-        fitted(people(140), "pooled", "ill", ["smoker"], max_steps=2)
+        fitted(frame, "pooled", "ill", ["share"], max_steps=2)
 
 
 @slow

@@ -215,7 +215,7 @@ def test_a_small_p_value_is_right():
 def test_many_rows_start_from_a_sample_unless_that_has_no_fit(use, saves_steps, monkeypatch):
     """Nobody in the sample has x."""
     frame = people(4000).assign(x=lambda f: np.where(f.index % 16 == 5, "yes", "no"))
-    frame["ill"] = np.where(frame.index % 7 < 5, "no", frame.ill)
+    frame["ill"] = np.where(frame.index % 7 < 6, "no", frame.ill)
     steps = fitted(frame, "pooled", "ill", use)[0].steps
     monkeypatch.setattr(glm, "_MANY_ROWS", 4000)
     monkeypatch.setattr(glm, "_SAMPLE", 16)
